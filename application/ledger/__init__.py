@@ -1,0 +1,1 @@
+"""Use cases of the ledger itself: open, write, audit."""

@@ -1,0 +1,1 @@
+"""The `ralph` command: argument parsing and terminal output, and no rules."""

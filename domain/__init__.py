@@ -1,0 +1,1 @@
+"""Events, rules and arithmetic, with no I/O, clock or randomness."""

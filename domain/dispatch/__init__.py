@@ -1,0 +1,1 @@
+"""Research jobs, their contracts, the critic gate and the budgets."""

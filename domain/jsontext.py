@@ -1,0 +1,79 @@
+"""JSON with one meaning: a strict reader, and a writer that gives equal values equal bytes."""
+
+import json
+import math
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+import orjson
+
+JsonObject = dict[str, Any]
+
+
+class JsonError(ValueError):
+    """The text or value is not JSON that every reader would understand in the same way."""
+
+
+def canonical(value: object) -> bytes:
+    """Sorted keys and no whitespace. With ASCII keys and no floats this is RFC 8785."""
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    except TypeError as error:
+        raise JsonError(str(error)) from None
+
+
+def parse(text: str | bytes) -> Any:
+    """Read JSON, refusing repeated keys, NaN, infinity and runaway nesting."""
+    try:
+        if isinstance(text, bytes):
+            return json.loads(text, **_STRICT)
+        return _DECODER.decode(text)
+    except RecursionError:
+        raise JsonError("it is nested too deeply") from None
+    except json.JSONDecodeError as error:
+        raise JsonError(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise JsonError(f"line {line}: the text is not UTF-8; save it as UTF-8") from None
+
+
+def path(steps: Iterable[str | int]) -> str:
+    """Name a place in a document, as in `evidence[0].url`."""
+    named = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in steps)
+    return named.removeprefix(".")
+
+
+def _object(pairs: list[tuple[str, Any]]) -> JsonObject:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise JsonError(f"the key {key[:60]!a} appears twice in one object")
+            seen.add(key)
+    return members
+
+
+def _integer(literal: str) -> int:
+    if len(literal) > 20 or not -(2**63) <= (number := int(literal)) < 2**64:
+        raise JsonError(f"the integer {literal[:24]} does not fit in 64 bits; write it as text")
+    return number
+
+
+def _float(literal: str) -> float:
+    if math.isinf(number := float(literal)):
+        _not_finite(literal)
+    return number
+
+
+def _not_finite(literal: str) -> NoReturn:
+    raise JsonError(f"{literal[:24]} is not a finite number")
+
+
+_STRICT: dict[str, Any] = {
+    "object_pairs_hook": _object,
+    "parse_int": _integer,
+    "parse_float": _float,
+    "parse_constant": _not_finite,
+}
+_DECODER = json.JSONDecoder(**_STRICT)

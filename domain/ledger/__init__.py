@@ -1,0 +1,1 @@
+"""The event format, the hash chain, the Merkle tree, signatures and trust."""
