@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from .. import jsontext, secrets, validation
 from ..errors import InputError
 from ..jsontext import JsonObject
 from ..validation import Text
-from . import messages, replies
+from . import manifest, messages, replies
 from .calls import Rejected
 from .contracts import RESULT_CONTRACTS, Judgement
 from .terms import Defect
@@ -19,37 +19,6 @@ from .terms import Defect
 
 class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-
-class _Evidence(BaseModel):
-    url: Text
-    excerpt: Text
-
-
-class _Payload(BaseModel):
-    task: Text
-    evidence: list[_Evidence] | None = None
-    exclusion_list: list[str] | None = None
-
-
-class _Envelope(BaseModel):
-    RESULT: JsonObject
-
-
-def _shaped_like(shape: type[BaseModel]) -> AfterValidator:
-    """Check an open object but keep it as written, since the critic is shown all of it."""
-
-    def check(document: JsonObject) -> JsonObject:
-        shape.model_validate(document)
-        return document
-
-    return AfterValidator(check)
-
-
-def _known_kind(kind: str) -> str:
-    if kind not in RESULT_CONTRACTS:
-        raise ValueError(f"should be one of {', '.join(RESULT_CONTRACTS)}")
-    return kind
 
 
 class CriticLabel(_Part):
@@ -81,15 +50,16 @@ class RuntimeLabel(_Part):
 
 class Upstream(_Part):
     kind: Text
-    payload: Annotated[JsonObject, _shaped_like(_Payload)]
-    result: Annotated[JsonObject, _shaped_like(_Envelope)]
+    payload: JsonObject
+    result: JsonObject
+    """The whole envelope."""
 
 
 class Case(_Part):
     case_id: Text
     stratum: Text
-    kind: Annotated[str, AfterValidator(_known_kind)]
-    payload: Annotated[JsonObject, _shaped_like(_Payload)]
+    kind: Text
+    payload: JsonObject
     dependencies: list[Upstream] = []
     worker_response: JsonObject
     label: Annotated[CriticLabel | RuntimeLabel, Field(discriminator="layer")]
@@ -154,10 +124,28 @@ def _problems(corpus: Corpus) -> Iterator[str]:
         if uses > 1:
             yield f"{uses} cases have the id {case_id!r}; give each its own"
     for case in corpus.cases:
-        if problem := _case_problem(case, corpus.scout_quota):
-            yield f"case {case.case_id!r}: {problem}"
+        place = f"case {case.case_id!r}"
+        if faults := list(_input_faults(case, place)):
+            yield from faults
+        elif problem := _case_problem(case, corpus.scout_quota):
+            yield f"{place}: {problem}"
     if {label.flawed for _, label in corpus.for_critic()} != {True, False}:
         yield "a critic can be measured only with both flawed and sound cases; add one of each"
+
+
+def _input_faults(case: Case, place: str) -> Iterator[str]:
+    """A case and its dependencies must be jobs that a manifest could hold."""
+    jobs: dict[str, Case | Upstream] = {place: case}
+    for index, upstream in enumerate(case.dependencies):
+        position = f"{place}: dependencies[{index}]"
+        jobs[position] = upstream
+        if "RESULT" not in upstream.result:
+            yield f"{position}: result.RESULT is missing"
+    for position, job in jobs.items():
+        entry = {"kind": job.kind, "payload": job.payload}
+        checked = manifest.read_entry(entry, position, RESULT_CONTRACTS, needs_ref=False)
+        if isinstance(checked, list):
+            yield from checked
 
 
 def _case_problem(case: Case, scout_quota: int) -> str | None:

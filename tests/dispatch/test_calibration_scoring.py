@@ -138,10 +138,10 @@ def test_digest_follows_the_cases_but_not_their_labels():
     ("case_id", "part", "change", "problem"),
     [
         ("clean-02", None, {"case_id": "clean-01"}, "2 cases have the id 'clean-01'"),
-        ("clean-01", None, {"kind": "sonnet"}, "cases[0].kind should be one of"),
-        ("clean-01", "payload", {"evidence": [{}]}, "cases[0].payload.evidence[0].url is missing"),
+        ("clean-01", None, {"kind": "sonnet"}, "'clean-01': kind 'sonnet' is not one of"),
+        ("clean-01", "payload", {"evidence": [{}]}, "'clean-01': evidence[0].url is missing"),
         ("clean-01", "payload", {"evidence": []}, "'clean-01': worker_response would never reach"),
-        ("clean-01", "payload", {"task": "Use ghp_" + "a1" * 18}, "holds a credential"),
+        ("clean-01", "payload", {"task": "Use ghp_" + "a1" * 18}, "like a credential"),
         ("clean-01", "payload", {"task": "\ud800"}, "surrogate"),
         ("clean-01", "label", {"acceptable_verdicts": ["FAIL"]}, "cannot accept FAIL"),
         ("overreach-01", "label", {"acceptable_verdicts": ["CONDITIONAL_PASS"]}, "only FAIL"),
