@@ -60,7 +60,7 @@ def _text(content):
 
 def success(request, text):
     """The body of an ordinary reply, in the dialect that the request's path implies."""
-    prompt = (len(request.system) + len(request.user)) // 4 + 1
+    prompt = len((request.system + request.user).encode()) // 4 + 1
     output = len(text) // 4 + 1
     if request.path.endswith("/messages"):
         return {
