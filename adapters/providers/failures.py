@@ -51,7 +51,7 @@ _BY_WORDING = [
         (
             Failure.BAD_ENDPOINT,
             {400, 422},
-            r"max_(completion_)?tokens.{0,20}(not supported|not permitted)",
+            r"max_(completion_)?tokens.{0,30}(not supported|not permitted)",
         ),
         (Failure.UNKNOWN_MODEL, {400, 422}, r"(invalid|not a valid|unknown) model\b"),
         (Failure.UNKNOWN_MODEL, {404}, r"\bmodel\b"),
@@ -165,7 +165,7 @@ def _complaint(response: Response, document: JsonObject) -> _Complaint:
     if status < 300 and type(code) is int and 400 <= code < 600:
         status = code
     names = (details.get("type"), code, fields.members(details.get("details")).get("error_code"))
-    codes = tuple(dict.fromkeys(name for name in names if fields.text(name)))
+    codes = tuple(dict.fromkeys(filter(None, map(fields.text, names))))
     message = _message(error) if document else response.body.decode(errors="replace")
     return _Complaint(status, codes, message)
 

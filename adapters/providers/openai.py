@@ -46,10 +46,25 @@ def body(endpoint: Endpoint, request: Request) -> JsonObject:
         sent["reasoning_effort"] = endpoint.effort
     if at_openai:
         sent["store"] = False
+    if endpoint.host.endswith("api.openai.com") and _charges_for_cache_writes(request.model):
+        # Left to itself it would cache, at a premium, evidence that is sent only once.
+        sent["prompt_cache_options"] = {"mode": "explicit"}
+        sent["messages"][0]["content"] = [
+            {
+                "type": "text",
+                "text": request.system,
+                "prompt_cache_breakpoint": {"mode": "explicit"},
+            }
+        ]
     if _OPENROUTER_HOST.fullmatch(endpoint.host):
         # This plugin would cut the middle out of a long prompt.
         sent["plugins"] = [{"id": "context-compression", "enabled": False}]
     return sent
+
+
+def _charges_for_cache_writes(model: str) -> bool:
+    version = re.match(r"gpt-(\d)(?:\.(\d{1,2}))?(?:-|$)", model)
+    return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
 
 
 def usage(document: JsonObject) -> Usage | None:
