@@ -1,0 +1,93 @@
+"""The hash chain: gives a new event its place, and checks the place of a stored one."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pydantic import ValidationError
+
+from .. import validation
+from .content import Commitments
+from .encoding import EventRow, encode
+from .events import Event
+from .merkle import Frontier, leaf_hash
+from .violations import Report, Violation
+
+
+class Chain:
+    def __init__(self, decode: Callable[[bytes], Event], remember_roots_at: Iterable[int]) -> None:
+        self.head = "0" * 64
+        self.tree = Frontier()
+        self.commitments = Commitments()
+        self.next_seq = 0
+        self._decode = decode
+        self._versions: dict[str, int] = {}
+        self._roots: dict[int, bytes | None] = dict.fromkeys(remember_roots_at)
+
+    def root_at(self, size: int) -> bytes | None:
+        return self.tree.root() if size == self.tree.size else self._roots.get(size)
+
+    def seal(self, event: Event, at: str, actor: str, content: str | None) -> Event:
+        """The event as the next one in the chain."""
+        stream = event.home_stream()
+        header: dict[str, Any] = {
+            "seq": self.next_seq,
+            "prev": self.head,
+            "at": at,
+            "stream": stream,
+            "version": self._versions.get(stream, 0) + 1,
+            "actor": actor,
+            "content": content,
+        }
+        sealed = event.model_copy(update=header)
+        self._extend(sealed.seq, encode(sealed), sealed)
+        return sealed
+
+    def admit(self, row: EventRow, report: Report) -> Event | None:
+        """Check a stored event. After a fault the chain goes on from it, to name each one once."""
+        seq, stream, version, topic, data = row
+        if seq != self.next_seq:
+            detail = f"it is missing: the next stored event is {seq}"
+            report(Violation("sequence", self.next_seq, detail))
+        event = self._read(seq, data, report)
+        if event is not None:
+            if event.prev != self.head and seq == self.next_seq:
+                detail = f"its hash is not the `prev` of event {seq}: one of the two was changed"
+                report(Violation("chain", max(seq - 1, 0), detail))
+            if (event.seq, event.stream, event.version, event.type) != (
+                seq,
+                stream,
+                version,
+                topic,
+            ):
+                report(Violation("event_columns", seq, "its columns disagree with its bytes"))
+            if (
+                event.version != self._versions.get(event.stream, 0) + 1
+                or event.stream != event.home_stream()
+                or not (event.at and event.actor)
+            ):
+                report(Violation("event_header", seq, "its stream, version, time or actor is off"))
+        self._extend(seq, data if isinstance(data, bytes) else b"", event)
+        return event
+
+    def _read(self, seq: int, data: object, report: Report) -> Event | None:
+        problem = "it is not stored as bytes"
+        if isinstance(data, bytes):
+            try:
+                return self._decode(data)
+            except ValidationError as error:
+                problem = f"it is not a valid event: {validation.problems(error)[0][:200]}"
+        report(Violation("event_format", seq, problem))
+        return None
+
+    def _extend(self, seq: int, data: bytes, event: Event | None) -> None:
+        leaf = leaf_hash(data)
+        self.head = leaf.hex()
+        self.next_seq = seq + 1
+        tree = self.tree
+        tree.append(leaf)
+        if tree.size in self._roots:
+            self._roots[tree.size] = tree.root()
+        if event is not None:
+            self._versions[event.stream] = event.version
+            if event.content:
+                self.commitments.add(seq, event.content)

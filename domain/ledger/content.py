@@ -1,0 +1,64 @@
+"""Content is kept beside the events, which hold only a salted commitment to it."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import NamedTuple
+
+from .violations import Violation, refuse
+
+SALT_BYTES = 32
+
+
+class Content(NamedTuple):
+    salt: bytes
+    body: bytes
+
+    @property
+    def commitment(self) -> str:
+        return sha256(self.salt + self.body).hexdigest()
+
+
+def fault_in(seq: int, content: Content | None, commitment: str | None) -> Violation | None:
+    """What is wrong with the row stored for an event, given the commitment in that event."""
+    if commitment is None:
+        return Violation("content", seq, "content is stored that this event does not name")
+    if content is None:
+        return Violation("content", seq, "its content is missing")
+    # The length matters: bytes moved from the body to the salt would give the same hash.
+    well_formed = type(content.salt) is type(content.body) is bytes
+    if not well_formed or len(content.salt) != SALT_BYTES or content.commitment != commitment:
+        return Violation("content", seq, "its content does not match its commitment")
+    return None
+
+
+def checked(seq: int, content: Content | None, commitment: str | None) -> Content:
+    if fault := fault_in(seq, content, commitment):
+        refuse(fault)
+    assert content is not None
+    return content
+
+
+class Commitments:
+    """The commitment in each event that has one, packed so that a million fit in 40 MB."""
+
+    def __init__(self) -> None:
+        self._seqs = array("q")
+        self._digests = bytearray()
+
+    def add(self, seq: int, commitment: str) -> None:
+        self._seqs.append(seq)
+        self._digests += bytes.fromhex(commitment)
+
+    def get(self, seq: int) -> str | None:
+        index = bisect_left(self._seqs, seq)
+        if index < len(self._seqs) and self._seqs[index] == seq:
+            return self._at(index)
+        return None
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        return ((seq, self._at(index)) for index, seq in enumerate(self._seqs))
+
+    def _at(self, index: int) -> str:
+        return self._digests[index * 32 : index * 32 + 32].hex()
