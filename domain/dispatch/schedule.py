@@ -1,0 +1,124 @@
+"""Which job goes next. Jobs wait here only when ready, so blocked ones cost nothing."""
+
+import heapq
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .campaign import Campaign
+from .health import Health, Jitter, backoff_ceiling
+from .job import Job
+from .terms import Tier
+
+STRIKES_UNTIL_DEFERRED = 3
+FIRST_BACKOFF_SECONDS = 5.0
+
+CanAfford = Callable[[int, int], bool]
+"""Whether the budgets cover so many more drafts, and so many more reviews."""
+
+
+@dataclass(slots=True)
+class _Trouble:
+    answers_at_first_failure: int
+    strikes: int = 0
+    not_before: float = 0.0
+
+
+class Schedule:
+    """Serves one tier at a time, in batches, so that a local server keeps one model loaded."""
+
+    def __init__(self, batch: int, jitter: Jitter) -> None:
+        self.tier = Tier.T1
+        self.deferred: set[int] = set()
+        self._batch = batch
+        self._jitter = jitter
+        self._troubles: dict[int, _Trouble] = {}
+        self._jobs: dict[int, Job] = {}
+        self._ready: dict[Tier, list[tuple[int, int, int]]] = {tier: [] for tier in Tier}
+        self._backing_off: list[tuple[float, int]] = []
+
+    def follow(self, campaign: Campaign) -> None:
+        """Queue the campaign's ready jobs, now and whenever one becomes ready."""
+        self._jobs = campaign.jobs
+        self._backing_off.clear()
+        for queue in self._ready.values():
+            queue.clear()
+        campaign.on_ready = self.offer
+        for job in campaign.jobs.values():
+            if job.is_ready:
+                self.offer(job)
+
+    def offer(self, job: Job) -> None:
+        trouble = self._troubles.get(job.id)
+        if trouble is None:
+            self._queue(job, 0)
+        elif job.id not in self.deferred:
+            heapq.heappush(self._backing_off, (trouble.not_before, job.id))
+
+    def wake(self, now: float) -> None:
+        while self._backing_off and self._backing_off[0][0] <= now:
+            _, job_id = heapq.heappop(self._backing_off)
+            trouble = self._troubles.get(job_id)
+            self._queue(self._jobs[job_id], 1 + trouble.strikes if trouble else 0)
+
+    @property
+    def next_wake(self) -> float | None:
+        return self._backing_off[0][0] if self._backing_off else None
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._backing_off and not any(map(self.peek, Tier))
+
+    def wanted_tier(self, reviews_to_come: int, can_afford: CanAfford) -> Tier | None:
+        """A higher tier goes next once a batch waits there, or the budget only just covers it.
+
+        `reviews_to_come` counts the gated drafts in flight.
+        """
+        t1, t2, t3 = (len(self._ready[tier]) if self.peek(tier) else 0 for tier in Tier)
+        if t3 and (self.tier is Tier.T3 or t3 >= self._batch):
+            return Tier.T3
+        owed = t3 + reviews_to_come
+        if owed and not can_afford(1, owed + 1):
+            return Tier.T3
+        if t2 and (
+            self.tier is Tier.T2 or t2 >= self._batch or not can_afford(t2 + 1, owed + t2 + 1)
+        ):
+            return Tier.T2
+        return Tier.T1 if t1 else Tier.T2 if t2 else Tier.T3 if t3 else None
+
+    def peek(self, tier: Tier) -> Job | None:
+        """The next job of a tier, passing over any that was withdrawn or taken meanwhile."""
+        queue = self._ready[tier]
+        while queue:
+            job = self._jobs[queue[0][2]]
+            if job.is_ready and job.next_tier is tier:
+                return job
+            heapq.heappop(queue)
+        return None
+
+    def pop(self, tier: Tier) -> None:
+        heapq.heappop(self._ready[tier])
+
+    def drop_tier(self, tier: Tier) -> None:
+        self._ready[tier].clear()
+
+    def is_suspect(self, job_id: int, health: Health) -> bool:
+        trouble = self._troubles.get(job_id)
+        return trouble is not None and health.answers > trouble.answers_at_first_failure
+
+    def back_off(self, job_id: int, health: Health, now: float) -> None:
+        """Full jitter, behind the jobs that have not failed. An outage counts against no job."""
+        trouble = self._troubles.setdefault(job_id, _Trouble(health.answers))
+        if health.is_down:
+            return
+        trouble.strikes += 1
+        ceiling = backoff_ceiling(FIRST_BACKOFF_SECONDS, trouble.strikes)
+        trouble.not_before = now + self._jitter() * ceiling
+        if trouble.strikes >= STRIKES_UNTIL_DEFERRED:
+            self.deferred.add(job_id)
+
+    def forgive(self, job_id: int) -> None:
+        self._troubles.pop(job_id, None)
+
+    def _queue(self, job: Job, rank: int) -> None:
+        # By lineage, so that a rework comes before work that has not started.
+        heapq.heappush(self._ready[job.next_tier], (rank, job.root, job.id))

@@ -1,0 +1,103 @@
+"""Transitions that begin, replace, park or withdraw a job."""
+
+from ...ledger.violations import IllegalEvent
+from ..campaign import Campaign
+from ..events import JobEnqueued, JobParked, JobSuperseded, JobUnparked, JobWithdrawn
+from ..job import DEAD_ENDS, UNFINISHED, Job, Step
+from ..terms import Cause, Setback, Status
+from .guards import job_of, out_of_turn, require_content
+
+
+def enqueue(campaign: Campaign, event: JobEnqueued) -> None:
+    kind = campaign.kinds.get(event.kind)
+    if kind is None or event.tier is not kind.tier:
+        raise IllegalEvent("transition", "the job's kind or starting tier was not recorded")
+    if event.job < campaign.next_job_id:
+        raise IllegalEvent("transition", "job ids must rise")
+    job = _first(campaign, event) if event.replaces is None else _replacement(campaign, event)
+    if job.depends_on:
+        job.unmet = sum(up.status is not Status.COMMITTED for up in campaign.dependencies(job))
+    campaign.add(job)
+
+
+def _first(campaign: Campaign, event: JobEnqueued) -> Job:
+    require_content(event)
+    roots = event.depends_on or ()
+    if roots and (
+        len(set(roots)) < len(roots)
+        or any(root not in campaign.jobs or campaign.jobs[root].root != root for root in roots)
+    ):
+        raise IllegalEvent("dependency", "a dependency is repeated, or is no earlier lineage")
+    if event.key in campaign.root_by_key:
+        raise IllegalEvent("transition", "the idempotency key is already in use")
+    if event.key:
+        campaign.root_by_key[event.key] = event.job
+    if event.ref:
+        campaign.root_by_ref[event.ref] = event.job
+    kind = campaign.kinds[event.kind].kind  # One shared string, however many jobs there are.
+    return Job(event.job, event.job, event.ref, kind, event.tier, event.seq, roots, unmet=0)
+
+
+def _replacement(campaign: Campaign, event: JobEnqueued) -> Job:
+    handover = campaign.handovers.get(event.job)
+    if handover is None or handover.job != event.replaces:
+        raise IllegalEvent("transition", "the job that it replaces was not superseded by it")
+    old = campaign.jobs[handover.job]
+    if event.kind != old.kind or event.key or event.depends_on or event.content:
+        raise IllegalEvent("transition", "a replacement keeps its lineage's kind and inputs")
+    del campaign.handovers[event.job]
+    return Job(
+        event.job,
+        old.root,
+        old.ref,
+        old.kind,
+        event.tier,
+        old.payload,
+        old.depends_on,
+        unmet=0,
+        generation=old.generation + 1,
+        reworks=old.reworks + 1 if handover.cause is Cause.REWORK else 0,
+        revised=handover.cause is Cause.REVISION,
+        brief=handover.seq if handover.content else None,
+    )
+
+
+def supersede(campaign: Campaign, event: JobSuperseded) -> None:
+    job = job_of(campaign, event)
+    if event.cause is not Cause.REWORK:
+        if job.status not in DEAD_ENDS:
+            raise out_of_turn(job, event)
+    elif job.step is not Step.NOT_ACCEPTED:
+        raise out_of_turn(job, event)
+    elif job.reworks >= campaign.policy.max_reworks:
+        raise IllegalEvent("attempts", "the lineage had no rework left")
+    campaign.handovers[event.replacement] = event
+    job.replacement, job.result_commitment = event.replacement, None
+    campaign.move(job, Status.SUPERSEDED)
+
+
+def park(campaign: Campaign, event: JobParked) -> None:
+    job = job_of(campaign, event)
+    if job.status not in UNFINISHED:
+        raise out_of_turn(job, event)
+    job.reason, job.explanation = event.reason, event.seq if event.content else None
+    campaign.move(job, Status.NEEDS_HUMAN)
+
+
+def unpark(campaign: Campaign, event: JobUnparked) -> None:
+    job = job_of(campaign, event)
+    if job.status is not Status.NEEDS_HUMAN or job.reason is not Setback.DEPENDENCY_FAILED:
+        raise out_of_turn(job, event)
+    # Whatever it had drafted rested on a result that has since been replaced.
+    job.reason = job.explanation = job.result = job.result_commitment = job.review_brief = None
+    job.attempts = job.review_attempts = 0
+    job.revised = False
+    campaign.move(job, Status.PENDING)
+
+
+def withdraw(campaign: Campaign, event: JobWithdrawn) -> None:
+    job = job_of(campaign, event)
+    if job.status in (Status.SUPERSEDED, Status.WITHDRAWN):
+        raise out_of_turn(job, event)
+    job.reason, job.explanation = None, event.seq if event.content else None
+    campaign.move(job, Status.WITHDRAWN)
