@@ -1,0 +1,46 @@
+"""All that the events add up to. Writers, audit, replay and rebuild share this one fold."""
+
+from collections.abc import Iterable
+
+from ..domain import catalog
+from ..domain.dispatch.campaign import Campaign
+from ..domain.dispatch.transitions import TRANSITIONS
+from ..domain.ledger.chain import Chain
+from ..domain.ledger.custody import CUSTODY_TRANSITIONS, Custody
+from ..domain.ledger.encoding import EventRow
+from ..domain.ledger.events import Event
+from ..domain.ledger.violations import IllegalEvent, Report, Violation
+from .call_tally import TALLIES, CallTally
+
+
+class LedgerState:
+    def __init__(self, remember_roots_at: Iterable[int] = ()) -> None:
+        self.chain = Chain(catalog.decoder(), remember_roots_at)
+        self.custody = Custody()
+        self.campaign = Campaign()
+        self.calls = CallTally()
+
+    def admit(self, row: EventRow, report: Report) -> Event | None:
+        """Check and fold a stored event. Returns it, unless it is unreadable or illegal."""
+        event = self.chain.admit(row, report)
+        if event is not None:
+            try:
+                self.apply(event)
+            except IllegalEvent as error:
+                report(Violation(error.rule, row[0], str(error), getattr(event, "job", None)))
+                return None
+        return event
+
+    def apply(self, event: Event) -> None:
+        kind = type(event)
+        if transition := TRANSITIONS.get(kind):
+            transition(self.campaign, event)
+            if tally := TALLIES.get(kind):
+                tally(self.calls, event)
+        else:
+            CUSTODY_TRANSITIONS[kind](self.custody, event)
+
+    def forget_changes(self) -> None:
+        """Call this once the derived tables are known to be up to date."""
+        self.campaign.changed.clear()
+        self.chain.tree.new_nodes.clear()

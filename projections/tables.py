@@ -1,0 +1,88 @@
+"""The tables that serve the quick reads. They hold no content, and no decision is made from them.
+
+A writer stores each table's `changed` rows, and audit compares the table with `rows`.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import orjson
+
+from .summary import summarise
+
+if TYPE_CHECKING:
+    from ..domain.dispatch.job import Job
+    from .state import LedgerState
+
+Row = tuple[object, ...]
+
+
+class Table(NamedTuple):
+    name: str
+    columns: tuple[str, ...]
+    """The first is the key."""
+    rows: Callable[["LedgerState"], Iterable[Row]]
+    """In the order of the key."""
+    changed: Callable[["LedgerState"], Iterable[Row]]
+
+
+class JobRow(NamedTuple):
+    """`payload` to `explanation` are each the `seq` of the event that holds that content."""
+
+    id: int
+    root: int
+    ref: str | None
+    kind: str
+    status: str
+    tier: str
+    attempts: int
+    reason: str | None
+    generation: int
+    replacement: int | None
+    depends_on: str
+    payload: int
+    brief: int | None
+    reply: int | None
+    result: int | None
+    verdict: int | None
+    explanation: int | None
+
+
+def job_row(job: "Job") -> JobRow:
+    # Plain strings: SQLite's driver binds a subclass of str several times more slowly.
+    return JobRow(
+        job.id,
+        job.root,
+        job.ref,
+        job.kind,
+        str(job.status),
+        str(job.tier),
+        job.attempts + job.review_attempts,
+        job.reason and str(job.reason),
+        job.generation,
+        job.replacement,
+        " ".join(map(str, job.depends_on)),
+        job.payload,
+        job.review_brief or job.brief,
+        job.reply,
+        job.result,
+        job.verdict,
+        job.explanation,
+    )
+
+
+def _changed_jobs(state: "LedgerState") -> Iterable[Row]:
+    jobs = state.campaign.jobs
+    return (job_row(jobs[job_id]) for job_id in sorted(state.campaign.changed))
+
+
+def _summary(state: "LedgerState") -> Iterable[Row]:
+    options = orjson.OPT_SORT_KEYS | orjson.OPT_NON_STR_KEYS
+    return [("campaign", orjson.dumps(summarise(state), option=options))]
+
+
+JOBS = Table(
+    "jobs", JobRow._fields, lambda state: map(job_row, state.campaign.jobs.values()), _changed_jobs
+)
+SUMMARY = Table("summary", ("name", "document"), _summary, _summary)
+TABLES = (JOBS, SUMMARY)
