@@ -1,0 +1,185 @@
+"""What Ralph keeps outside the database, in `$RALPH_HOME`: keys, and each ledger's newest head.
+
+ledgers/<origin>/<key id>.pem, <key id>.vkey    never overwritten
+ledgers/<origin>/checkpoint                     only ever moves forward
+ledgers/<origin>/path                           where the ledger was last written
+paths/<hash of a path>                          which ledger was last written there
+"""
+
+import os
+import re
+from base64 import b64decode
+from hashlib import sha256
+from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from ..domain.errors import InputError, VerificationError
+from ..domain.ledger.checkpoint import Checkpoint
+from ..domain.ledger.note import FormatError, Signer, VerifierKey
+from ..domain.ledger.trust import OutsideCheckpoint, Trust
+from . import files
+
+KEY_VARIABLE = "RALPH_SIGNING_KEY"
+
+
+def default_home() -> Path:
+    from click import get_app_dir
+
+    return Path(os.environ.get("RALPH_HOME") or get_app_dir("ralph"))
+
+
+class Keyring:
+    def __init__(self, home: Path) -> None:
+        self.home = home.absolute()
+
+    def folder(self, origin: str) -> Path:
+        readable = re.sub(r"[^A-Za-z0-9-]+", "-", origin)[:48]
+        return self.home / "ledgers" / f"{readable}-{_short_hash(origin.encode())}"
+
+    def trust(self, origin: str, path: Path) -> Trust:
+        folder = self.folder(origin)
+        keys = [_read_vkey(file) for file in sorted(folder.glob("*.vkey"))]
+        if supplied := _supplied_signer(origin):
+            keys.append(supplied.key)
+        newest = self.checkpoint(origin)
+        outside = [OutsideCheckpoint(str(folder / "checkpoint"), newest)] if newest else []
+        occupant = _read(self.occupant_file(path))
+        return Trust(keys, outside, occupant.decode(errors="replace") if occupant else None)
+
+    # Keys
+
+    def signer(self, key: VerifierKey) -> Signer:
+        supplied = _supplied_signer(key.name)
+        if supplied and supplied.key == key:
+            return supplied
+        file = self.key_file(key)
+        if pem := _read(file):
+            stored = Signer(key.name, _private_key(pem, str(file)))
+            if stored.key == key:
+                return stored
+        raise VerificationError(
+            f"the private key of {key.name} is not in {file} or {KEY_VARIABLE}, so the ledger can "
+            "be read but not written"
+        )
+
+    def key_file(self, key: VerifierKey) -> Path:
+        return self.folder(key.name) / f"{key.id.hex()}.pem"
+
+    def new_signer(self, origin: str) -> Signer:
+        """The first key of a new ledger. Nothing is stored until `keep`."""
+        if self.checkpoint(origin):
+            raise InputError(
+                f"the origin {origin} already names the ledger at {self.recorded_path(origin)}; "
+                "choose another, so that no two histories are signed under one name"
+            )
+        return _supplied_signer(origin) or Signer(origin, Ed25519PrivateKey.generate())
+
+    def keep(self, signer: Signer) -> None:
+        """Store a key before any event names it. A supplied private key stays off the disk."""
+        from cryptography.hazmat.primitives import serialization as formats
+
+        file = self.key_file(signer.key)
+        files.make_private_folder(file.parent)
+        supplied = _supplied_signer(signer.key.name)
+        if not (file.exists() or (supplied and supplied.key == signer.key)):
+            pem = signer.private.private_bytes(
+                formats.Encoding.PEM, formats.PrivateFormat.PKCS8, formats.NoEncryption()
+            )
+            files.write_atomically(file, pem)
+        if not file.with_suffix(".vkey").exists():
+            files.write_atomically(file.with_suffix(".vkey"), f"{signer.key}\n".encode())
+
+    # The outside checkpoint
+
+    def checkpoint(self, origin: str) -> Checkpoint | None:
+        file = self.folder(origin) / "checkpoint"
+        data = _read(file)
+        try:
+            return None if data is None else Checkpoint.parse(data)
+        except FormatError as error:
+            raise VerificationError(f"{file}: {error}") from None
+
+    def advance(self, head: Checkpoint) -> None:
+        folder = self.folder(head.origin)
+        files.make_private_folder(folder)
+        with files.locked(folder / "lock"):
+            known = self.checkpoint(head.origin)
+            if known is None or known.size < head.size:
+                files.write_atomically(folder / "checkpoint", bytes(head))
+
+    # Where each ledger lives
+
+    def recorded_path(self, origin: str) -> Path | None:
+        data = _read(self.folder(origin) / "path")
+        return Path(os.fsdecode(data)) if data else None
+
+    def record_path(self, origin: str, path: Path) -> None:
+        former = self.recorded_path(origin)
+        if former and former != path and _read(self.occupant_file(former)) == origin.encode():
+            self.occupant_file(former).unlink(missing_ok=True)
+        for file, data in (
+            (self.folder(origin) / "path", os.fsencode(path)),
+            (self.occupant_file(path), origin.encode()),
+        ):
+            if _read(file) != data:
+                files.make_private_folder(file.parent)
+                files.write_atomically(file, data)
+
+    def occupant_file(self, path: Path) -> Path:
+        return self.home / "paths" / _short_hash(os.fsencode(path))
+
+
+def public_pem(key: VerifierKey) -> str:
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+    public = Ed25519PublicKey.from_public_bytes(key.public)
+    return public.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+
+
+def given_key(text: str) -> VerifierKey:
+    """A verifier key as a user passes it: the key itself, or the name of a file that holds it."""
+    in_file = os.path.isfile(text)  # noqa: PTH113 - unlike Path, it takes over-long names calmly
+    vkey = files.read_bounded(Path(text), 4096).decode("utf-8-sig", "replace") if in_file else text
+    try:
+        return VerifierKey.parse(vkey.strip())
+    except FormatError as error:
+        place = text if in_file else "--key names no file, and is no key"
+        raise InputError(f"{place}: {error}; `ralph key show` prints one") from None
+
+
+def _supplied_signer(origin: str) -> Signer | None:
+    supplied = os.environb.get(KEY_VARIABLE.encode(), b"").strip()
+    return Signer(origin, _private_key(supplied, KEY_VARIABLE)) if supplied else None
+
+
+def _private_key(data: bytes, place: str) -> Ed25519PrivateKey:
+    from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+    try:
+        if not data.startswith(b"-----"):
+            return Ed25519PrivateKey.from_private_bytes(b64decode(data, validate=True))
+        if isinstance(key := load_pem_private_key(data, None), Ed25519PrivateKey):
+            return key
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        pass
+    raise InputError(f"{place} is not an Ed25519 private key, as plain PEM or 32 bytes in base64")
+
+
+def _read_vkey(file: Path) -> VerifierKey:
+    try:
+        return VerifierKey.parse(file.read_text("utf-8", "replace").strip())
+    except FormatError as error:
+        raise VerificationError(f"{file}: {error}") from None
+
+
+def _read(file: Path) -> bytes | None:
+    try:
+        return file.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _short_hash(data: bytes) -> str:
+    return sha256(data).hexdigest()[:24]

@@ -1,0 +1,118 @@
+"""Every query, on one consistent view of the database. Nothing that it returns is trusted yet."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from ...domain.ledger.content import Content
+from ...domain.ledger.encoding import EventRow
+from ...domain.ledger.merkle import LOWEST_STORED_LEVEL, Frontier, leaf_hash
+from ...projections.tables import JobRow, Row, Table
+from . import schema
+from .connection import named_errors
+
+_EVENTS = "SELECT seq, originator_id, originator_version, topic, state FROM events"
+_JOBS = f"SELECT {', '.join(JobRow._fields)} FROM jobs"
+_NO_LIMIT = 2**62
+
+
+class Snapshot:
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self.connection = connection
+        self._path = path
+
+    def errors_named(self) -> AbstractContextManager[None]:
+        """For a reader that means to go on after a query fails."""
+        return named_errors(self._path)
+
+    # The log
+
+    def size(self) -> int:
+        return int(self._value("SELECT coalesce(max(seq), -1) + 1 FROM events"))
+
+    def heads(self) -> list[object]:
+        return [note for (note,) in self._rows("SELECT note FROM head LIMIT 2")]
+
+    def events(self, start: int | None = None, end: int = _NO_LIMIT) -> Iterator[EventRow]:
+        if start is None:
+            return self._rows(f"{_EVENTS} ORDER BY seq")
+        return self._rows(f"{_EVENTS} WHERE seq >= ? AND seq < ? ORDER BY seq", start, end)
+
+    def event_bytes(self, seq: int) -> bytes | None:
+        data = self._value("SELECT state FROM events WHERE seq = ?", seq)
+        return data if isinstance(data, bytes) else None
+
+    def stream(self, name: str) -> Iterator[EventRow]:
+        return self._rows(f"{_EVENTS} WHERE originator_id = ? ORDER BY originator_version", name)
+
+    def newest_events(self, limit: int) -> Iterator[EventRow]:
+        return self._rows(f"{_EVENTS} ORDER BY seq DESC LIMIT ?", limit)
+
+    def content(self, seq: int) -> Content | None:
+        sql = "SELECT salt, body FROM content WHERE seq = ?"
+        row = self.connection.execute(sql, (seq,)).fetchone()
+        return None if row is None else Content(*row)
+
+    def contents(self) -> Iterator[tuple[int, bytes, bytes]]:
+        return self._rows("SELECT seq, salt, body FROM content ORDER BY seq")
+
+    # The tree
+
+    def subtree(self, size: int, level: int) -> bytes:
+        """A node's digest. Missing or damaged rows give a wrong one, which no proof accepts."""
+        if level >= LOWEST_STORED_LEVEL:
+            digest = self._value(
+                "SELECT digest FROM tree WHERE size = ? AND level = ?", size, level
+            )
+            return digest if isinstance(digest, bytes) else b""
+        tree = Frontier()
+        for *_, data in self.events(size - (1 << level), size):
+            tree.append(leaf_hash(data if isinstance(data, bytes) else b""))
+        return tree.root()
+
+    def nodes(self) -> Iterator[Row]:
+        return self._rows("SELECT size, level, digest FROM tree ORDER BY size, level")
+
+    # Projections
+
+    def table(self, table: Table) -> Iterator[Row]:
+        return self._rows(f"SELECT {', '.join(table.columns)} FROM {table.name} ORDER BY 1")
+
+    def summary(self, name: str) -> object:
+        return self._value("SELECT document FROM summary WHERE name = ?", name)
+
+    def job(self, job_id: int) -> JobRow | None:
+        return next(map(JobRow._make, self._rows(f"{_JOBS} WHERE id = ?", job_id)), None)
+
+    def id_of_ref(self, ref: str) -> int | None:
+        sql = "SELECT id FROM jobs WHERE ref = ? ORDER BY root DESC, id DESC LIMIT 1"
+        job_id: int | None = self._value(sql, ref)
+        return job_id
+
+    def jobs(
+        self, status: str | None = None, after: int = 0, limit: int | None = None
+    ) -> Iterable[JobRow]:
+        condition, values = ("status = ? AND ", [status]) if status else ("", [])
+        sql = f"{_JOBS} WHERE {condition}id > ? ORDER BY id LIMIT ?"
+        page = _NO_LIMIT if limit is None else limit
+        return map(JobRow._make, self._rows(sql, *values, after, page))
+
+    # The file itself
+
+    def schema_differences(self) -> list[str]:
+        return schema.differences(self.connection)
+
+    def integrity_faults(self) -> list[str]:
+        return [fault for (fault,) in self._rows("PRAGMA integrity_check") if fault != "ok"]
+
+    def table_names(self) -> set[str]:
+        return {name for (name,) in self._rows("SELECT name FROM sqlite_master WHERE type='table'")}
+
+    def _rows(self, sql: str, *values: object) -> Iterator[Any]:
+        return self.connection.execute(sql, values)
+
+    def _value(self, sql: str, *values: object) -> Any:
+        row = self.connection.execute(sql, values).fetchone()
+        return None if row is None else row[0]

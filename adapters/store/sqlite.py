@@ -1,0 +1,138 @@
+"""A ledger file and what lies beside it: the two locks and the stop file."""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from pathlib import Path
+
+from ...domain.errors import InputError
+from .. import files
+from .connection import beside, connect_to_read, has_pending_wal, named_errors
+from .snapshot import Snapshot
+
+# `status` holds the run lock for an instant to see whether it is free, so a run tries again.
+_RUN_LOCK_TRIES = 25
+
+
+class SqliteStore:
+    def __init__(self, path: Path) -> None:
+        # Resolved, so that a symlink cannot give two runs one ledger under two sets of locks.
+        self.path = Path(os.path.realpath(path))
+        self.stop_file = beside(self.path, ".stop")
+        self._run_lock = beside(self.path, ".lock")
+        self._write_lock = beside(self.path, ".write-lock")
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def require(self) -> None:
+        if not self.path.is_file():
+            found = "is not a file" if self.exists() else "does not exist"
+            raise InputError(
+                f"no ledger: {self.path} {found}; check --db, or start one with `ralph init`"
+            )
+
+    def identity(self) -> tuple[int, int]:
+        """Which file the path names. One with two names is refused: each would have its own WAL."""
+        self.require()
+        found = self.path.stat()
+        if found.st_nlink > 1:
+            raise InputError(f"{self.path} has another hard link; remove it before writing")
+        return found.st_dev, found.st_ino
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Snapshot]:
+        self.require()
+        with named_errors(self.path), closing(self._open_to_read()) as connection:
+            snapshot = Snapshot(connection, self.path)
+            tables = snapshot.table_names()
+            if tables and not tables & {"head", "content", "tree"}:
+                hint = "; if the original dispatcher wrote it, use `ralph import`" * (
+                    "jobs" in tables
+                )
+                raise InputError(f"{self.path} is a database, but not a Ralph ledger{hint}")
+            yield snapshot
+
+    def _open_to_read(self) -> sqlite3.Connection:
+        connection = connect_to_read(self.path)
+        connection.execute("BEGIN")
+        return connection
+
+    def write_lock(self) -> AbstractContextManager[None]:
+        """SQLite before 3.51.3 can race two connections that write or checkpoint a WAL."""
+        return files.locked(self._write_lock)
+
+    @contextmanager
+    def creating(self) -> Iterator["SqliteStore | None"]:
+        """An empty file that becomes the ledger if the block ends well. None if one is there."""
+        files.make_private_folder(self.path.parent)
+        with self.write_lock(), ExitStack() as cleanup:
+            if self.exists():
+                cleanup.close()
+                draft = None
+            elif has_pending_wal(self.path):
+                raise InputError(
+                    f"{self.path}-wal is left from an earlier database and may hold its last "
+                    "writes; put that database back, or remove the file"
+                )
+            else:
+                draft = SqliteStore(beside(self.path, ".new"))
+                draft._remove()
+                cleanup.callback(draft._remove)
+                os.close(files.open_private(draft.path, os.O_EXCL))
+            yield draft
+            if draft:
+                draft.path.rename(self.path)
+                files.sync_folder(self.path.parent)
+
+    def _remove(self) -> None:
+        for suffix in ("", "-wal", "-shm", "-journal", ".write-lock"):
+            beside(self.path, suffix).unlink(missing_ok=True)
+
+    @contextmanager
+    def run_lock(self) -> Iterator[None]:
+        """Holding it proves that every other run of this ledger is dead."""
+        self.require()
+        with os.fdopen(files.open_private(self._run_lock), "r+") as lock:
+            for _ in range(_RUN_LOCK_TRIES):
+                if _try_lock(lock.fileno(), fcntl.LOCK_EX):
+                    break
+                time.sleep(0.01)
+            else:
+                raise InputError(
+                    f"the run lock of {self.path} is held by another run; "
+                    "wait for it, or end it with `ralph stop`"
+                )
+            yield
+
+    def run_is_alive(self) -> bool:
+        try:
+            with self._run_lock.open("rb") as lock:
+                return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
+        except OSError:
+            return False
+
+    def signal_stop(self) -> None:
+        """An empty file, so that this works on a full disk."""
+        self.require()
+        os.close(files.open_private(self.stop_file))
+
+    def clear_stop(self) -> None:
+        self.stop_file.unlink(missing_ok=True)
+
+    def stop_is_signalled(self) -> bool:
+        return os.access(self.stop_file, os.F_OK)
+
+
+def _try_lock(descriptor: int, mode: int) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,64 @@
+"""Find the configuration file and the ledger from the folder that a command runs in."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ..domain.errors import InputError
+from . import files
+
+CONFIG_NAME = "ralph.toml"
+MAX_CONFIG_BYTES = 1_000_000
+
+
+def find_config() -> Path | None:
+    """`RALPH_CONFIG`, else `ralph.toml` here, else the nearest one above within the work tree."""
+    if named := os.environ.get("RALPH_CONFIG"):
+        return Path(named).absolute()
+    for folder in _folders_up_to_work_tree() or [Path.cwd()]:
+        if (folder / CONFIG_NAME).is_file():
+            return folder / CONFIG_NAME
+    return None
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(files.read_bounded(path, MAX_CONFIG_BYTES).decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: the text is not UTF-8; save it as UTF-8") from None
+    except RecursionError:
+        raise InputError(f"{path}: it is nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+
+
+def find_ledger(config: Path | None) -> Path:
+    if named := os.environ.get("RALPH_DB"):
+        return Path(named)
+    if config and (configured := read_config(config).get("db")) is not None:
+        if not isinstance(configured, str) or not configured:
+            raise InputError(f"{config}: db should be a path in quotes")
+        return config.parent / Path(configured).expanduser()
+    # Under .git it is safe from `git clean`, and from an agent that tidies up.
+    common = _git_common_dir()
+    return common / "ralph" / "ledger.db" if common else Path("ralph.db")
+
+
+def _folders_up_to_work_tree() -> list[Path]:
+    folders = [Path.cwd(), *Path.cwd().parents]
+    tops = (index for index, folder in enumerate(folders) if (folder / ".git").exists())
+    return folders[: next(tops, -1) + 1]
+
+
+def _git_common_dir() -> Path | None:
+    if not _folders_up_to_work_tree():
+        return None
+    import subprocess
+
+    try:
+        git = subprocess.run(["git", "rev-parse", "--git-common-dir"], capture_output=True)
+    except FileNotFoundError:
+        return None
+    return Path(os.fsdecode(git.stdout.rstrip(b"\n"))) if git.returncode == 0 else None
