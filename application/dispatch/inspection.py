@@ -1,0 +1,101 @@
+"""The quick reads of Dispatch. They come from the derived tables, which `audit` vouches for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...domain.dispatch import naming
+from ...domain.dispatch.naming import JobName
+from ...domain.dispatch.terms import Setback, Status
+from ...domain.errors import InputError
+from ...domain.jsontext import JsonObject
+from ...projections.metrics import Metrics, campaign_metrics
+from ...projections.tables import JobRow
+from ..ledger.handle import Ledger
+from ..ledger.inspection import clamp, listed
+from ..ledger.reading import Reading, damage_named
+
+
+@dataclass(frozen=True)
+class JobSummary:
+    id: int
+    ref: str | None
+    kind: str
+    status: str
+    tier: str
+    attempts: int
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class JobDetail(JobSummary):
+    root_id: int
+    generation: int
+    replaced_by: int | None
+    depends_on: list[int]
+    """The first job of each lineage that it waits for."""
+    payload: JsonObject
+    retry_brief: JsonObject | None
+    result: Any
+    """Approved for use only when `status` is `committed`."""
+    confidence: float | None
+    reviewed: bool
+    critic_review: JsonObject | None
+    explanation: str | None
+    last_reply: str | None
+
+
+def jobs(
+    ledger: Ledger, status: str | None = None, *, limit: int | None = None, after: int = 0
+) -> list[JobSummary]:
+    """In order of id, from the first id above `after`."""
+    if status not in (None, *Status):
+        raise InputError(f"{status!r} is not one of: {', '.join(Status)}")
+    with ledger.reading() as reading:
+        return [JobSummary(*_summary(row)) for row in reading.snapshot.jobs(status, after, limit)]
+
+
+def show(ledger: Ledger, job: JobName) -> JobDetail:
+    with ledger.reading() as reading, damage_named():
+        row = find_job(reading, job)
+        imported = row.reason == Setback.IMPORTED
+        envelope = reading.json(row.result) or {}
+        return JobDetail(
+            *_summary(row),
+            root_id=row.root,
+            generation=row.generation,
+            replaced_by=row.replacement,
+            depends_on=[int(root) for root in row.depends_on.split()],
+            payload=reading.json(row.payload),
+            retry_brief=reading.json(row.brief),
+            result=envelope.get("RESULT"),
+            confidence=envelope.get("CONFIDENCE"),
+            reviewed=row.verdict is not None,
+            critic_review=reading.json(row.verdict),
+            explanation="it was imported" if imported else reading.text(row.explanation),
+            last_reply=reading.text(row.explanation if imported else row.reply),
+        )
+
+
+def job_events(ledger: Ledger, job: JobName, limit: int = 100) -> list[JsonObject]:
+    """One job's events, the newest first."""
+    with ledger.reading() as reading:
+        rows = list(reading.snapshot.stream(f"job/{find_job(reading, job).id}"))
+        return [listed(row) for row in rows[::-1][: clamp(limit)]]
+
+
+def metrics(ledger: Ledger) -> Metrics:
+    with ledger.reading() as reading, damage_named():
+        return campaign_metrics(reading.summary("campaign"))
+
+
+def find_job(reading: Reading, name: JobName) -> JobRow:
+    snapshot = reading.snapshot
+    row = snapshot.job(
+        naming.resolve(name, lambda id_: bool(snapshot.job(id_)), snapshot.id_of_ref)
+    )
+    assert row is not None
+    return row
+
+
+def _summary(row: JobRow) -> tuple[int, str | None, str, str, str, int, str | None]:
+    return row.id, row.ref, row.kind, row.status, row.tier, row.attempts, row.reason

@@ -1,0 +1,126 @@
+"""Which model serves each tier: flags, then the environment, then the file, then defaults."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...adapters.providers.endpoint import Endpoint, resolve_endpoint
+from ...adapters.providers.prices import look_up_price
+from ...domain.dispatch.calls import ModelClient
+from ...domain.dispatch.events import TierPlan
+from ...domain.dispatch.pricing import Price, Rate
+from ...domain.dispatch.terms import Tier
+from ...domain.errors import InputError
+from ..config import Config, PriceSettings, TierSettings, from_options
+
+DEFAULT_CONCURRENCY = 4
+ANTHROPIC_MODELS = {
+    Tier.T1: "claude-haiku-5-5",
+    Tier.T2: "claude-sonnet-5-6",
+    Tier.T3: "claude-opus-5-6",
+}
+# These make sense only with the provider that they were written for.
+_PROVIDER_BOUND = ("base_url", "api_key_env", "model", "price", "context_tokens", "token_field")
+
+
+@dataclass(frozen=True)
+class Lane:
+    """A tier's plan, which the ledger records, and the client that carries it out."""
+
+    plan: TierPlan
+    client: ModelClient
+
+
+def tier_settings(config: Config, tier: Tier, flags: TierSettings) -> TierSettings:
+    name = tier.name.lower()
+    from_file = _stack(getattr(config.tiers, name), config.tiers.all)
+    model = flags.model or os.environ.get(f"RALPH_{tier.name}_MODEL") or None
+    return _stack(from_options(TierSettings, model=model).over(flags), from_file)
+
+
+def endpoint_for(tier: Tier, settings: TierSettings, config_file: Path | None) -> Endpoint:
+    if settings.provider is None:
+        raise InputError(
+            f"{tier.name} has no provider; pass --provider anthropic or --provider openai, "
+            "or set it in ralph.toml"
+        )
+    folder = config_file.parent if config_file else Path.cwd()
+    return resolve_endpoint(
+        settings.provider,
+        base_url=settings.base_url,
+        api_key_env=settings.api_key_env,
+        environ=os.environ,
+        structured_output=settings.structured_output is not False,
+        effort=settings.effort,
+        token_field=settings.token_field,
+        ca_bundle=folder / settings.ca_bundle if settings.ca_bundle else None,
+    )
+
+
+def plan_for(tier: Tier, settings: TierSettings, provider: str, base_url: str | None) -> TierPlan:
+    """With no `base_url` the client is the user's own, and only a configured price applies."""
+    model = settings.model or (ANTHROPIC_MODELS[tier] if provider == "anthropic" else None)
+    if model is None:
+        raise InputError(
+            f"{tier.name} has no model, and an OpenAI-compatible server has no default; pass "
+            f"--model, or set RALPH_{tier.name}_MODEL or tiers.{tier.name.lower()}.model"
+        )
+    price = _price(settings.price) if settings.price else None
+    if price is None and base_url:
+        price = look_up_price(provider, base_url, model)
+    # Anthropic's current models think by default, and that counts against the cap.
+    max_tokens = 4096 if tier is Tier.T1 and provider != "anthropic" else 8192
+    return TierPlan(
+        tier=tier,
+        provider=provider,
+        base_url=base_url,
+        model=model,
+        max_tokens=settings.max_tokens or max_tokens,
+        context_tokens=settings.context_tokens,
+        structured_output=settings.structured_output is not False,
+        effort=settings.effort,
+        concurrency=settings.concurrency or DEFAULT_CONCURRENCY,
+        price=price,
+    )
+
+
+def http_lanes(settings: Mapping[Tier, TierSettings], config_file: Path | None) -> dict[Tier, Lane]:
+    """Tiers at the same endpoint share one client."""
+    from ...adapters.providers.client import HttpClient
+
+    endpoints = {tier: endpoint_for(tier, chosen, config_file) for tier, chosen in settings.items()}
+    clients = {endpoint: HttpClient(endpoint) for endpoint in set(endpoints.values())}
+    return {
+        tier: Lane(plan_for(tier, settings[tier], at.provider, at.base_url), clients[at])
+        for tier, at in endpoints.items()
+    }
+
+
+def own_lanes(settings: Mapping[Tier, TierSettings], client: ModelClient) -> dict[Tier, Lane]:
+    name = type(client).__name__
+    unnamed = TierSettings(model=name)
+    return {
+        tier: Lane(plan_for(tier, chosen.over(unnamed), f"python:{name}", None), client)
+        for tier, chosen in settings.items()
+    }
+
+
+def _stack(upper: TierSettings | None, lower: TierSettings | None) -> TierSettings:
+    """A new provider drops what was meant for the other, so no key goes to the wrong host."""
+    upper, lower = upper or TierSettings(), lower or TierSettings()
+    if upper.provider and lower.provider and upper.provider != lower.provider:
+        lower = lower.model_copy(update=dict.fromkeys(_PROVIDER_BOUND))
+    if upper.model and lower.model and upper.model != lower.model:
+        lower = lower.model_copy(update={"price": None})
+    return upper.over(lower)
+
+
+def _price(price: PriceSettings) -> Price:
+    rate = Rate(
+        input=price.input,
+        output=price.output,
+        cache_read=price.input if price.cache_read is None else price.cache_read,
+        cache_write=price.input if price.cache_write is None else price.cache_write,
+    )
+    return Price(rates=(rate,))

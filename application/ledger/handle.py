@@ -1,0 +1,136 @@
+"""An open ledger: where it is, whom to trust about it, and the ways to read and write it."""
+
+import getpass
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from ...adapters import workspace
+from ...adapters.keyring import Keyring, default_home, given_key
+from ...adapters.store.sqlite import SqliteStore
+from ...domain.errors import InputError
+from ...domain.ledger.genesis import first_key
+from ...domain.ledger.trust import Assurance, Trust
+from .reading import Reading
+
+if TYPE_CHECKING:
+    from ..config import Config
+    from .transaction import Transaction
+    from .writer import Writer
+
+PathName = str | os.PathLike[str]
+
+
+class Ledger:
+    """Opening one touches nothing. It may be shared between threads.
+
+    `path`, `home` and `config` are found as the command line finds them. With `keys`, only those
+    are trusted, and nothing is read from the home folder.
+    """
+
+    def __init__(
+        self,
+        path: PathName | None = None,
+        *,
+        keys: Sequence[str] = (),
+        home: PathName | None = None,
+        config: PathName | None = None,
+        operator: str | None = None,
+        on_warning: Callable[[str], None] = warnings.warn,
+    ) -> None:
+        self.config_file = Path(config).absolute() if config else workspace.find_config()
+        self.store = SqliteStore(Path(path) if path else workspace.find_ledger(self.config_file))
+        self.keyring = Keyring(Path(home) if home else default_home())
+        self._given_keys = [given_key(key) for key in keys]
+        self._operator = operator
+        self._on_warning = on_warning
+        self._idle_writers: list[Writer] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._idle_writers:
+            self._idle_writers.pop().close()
+
+    @property
+    def path(self) -> Path:
+        return self.store.path
+
+    @cached_property
+    def config(self) -> "Config":
+        from ..config import load_config
+
+        return load_config(self.config_file)
+
+    @cached_property
+    def actor(self) -> str:
+        """Who is acting, as they declare it."""
+        name = self._operator or os.environ.get("RALPH_OPERATOR") or _login_name()
+        if len(name) > 200 or not name.isprintable():
+            raise InputError("an operator's name is at most 200 printable characters")
+        return f"operator:{name}"
+
+    def trust(self) -> Trust:
+        """Ask before taking a snapshot: beside a live run, a later checkpoint would be ahead."""
+        if self._given_keys:
+            return Trust(self._given_keys)
+        with self.store.snapshot() as snapshot:
+            key = first_key(snapshot.event_bytes(0))
+        return self.keyring.trust(key.name, self.path) if key else Trust()
+
+    @contextmanager
+    def reading(self) -> Iterator[Reading]:
+        """A snapshot for the quick reads. Its head is checked, but its history is not replayed."""
+        trust = self.trust()
+        with self.store.snapshot() as snapshot:
+            reading = Reading(snapshot, trust)
+            if reading.assurance is Assurance.NONE:
+                self._on_warning("no key is known for this ledger, so it is unverified; see --key")
+            yield reading
+
+    @contextmanager
+    def writer(self) -> Iterator["Writer"]:
+        """A writer for the caller alone. It is kept afterwards, since it has verified the log."""
+        from .writer import Writer
+
+        try:
+            writer = self._idle_writers.pop()
+        except IndexError:
+            writer = Writer(self)
+        try:
+            yield writer
+        finally:
+            self._idle_writers.append(writer)
+
+    @contextmanager
+    def transaction(
+        self, *, create: bool = False, origin: str | None = None
+    ) -> Iterator["Transaction"]:
+        """One durable, signed write by the operator. If the block raises, nothing is changed."""
+        from .creation import first_transaction
+
+        with ExitStack() as stack:
+            if create and not self.store.exists():
+                if first := stack.enter_context(first_transaction(self, origin)):
+                    yield first
+                    return
+                stack.close()  # Another process made it first.
+            writer = stack.enter_context(self.writer())
+            with writer.transaction(self.actor) as transaction:
+                yield transaction
+            writer.publish()
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return f"uid-{os.getuid()}"

@@ -1,0 +1,55 @@
+"""The events of one write: sealed and folded as they are decided, and stored together."""
+
+import os
+from datetime import UTC, datetime
+
+from ...adapters.store.event_log import EventLog
+from ...adapters.store.recorder import Attachments
+from ...adapters.store.snapshot import Snapshot
+from ...domain.ledger.checkpoint import Checkpoint
+from ...domain.ledger.content import SALT_BYTES, Content, checked
+from ...domain.ledger.events import Decided, Event, WithContent
+from ...domain.ledger.note import Signer
+from ...projections.state import LedgerState
+from ...projections.tables import TABLES
+
+
+class Transaction:
+    """One that is never saved is a rehearsal: it changes its `state` and nothing else."""
+
+    def __init__(self, state: LedgerState, stored: Snapshot | None, actor: str) -> None:
+        self.state = state
+        self.campaign = state.campaign
+        self.events: list[Event] = []
+        self._stored = stored
+        self._actor = actor
+        self._at = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        self._contents: dict[int, Content] = {}
+
+    def append(self, *decided: Decided) -> None:
+        """Each event goes through the fold, so an illegal one raises and is never stored."""
+        chain = self.state.chain
+        for item in decided:
+            event, commitment = item, None
+            if isinstance(event, WithContent):
+                content = Content(os.urandom(SALT_BYTES), event.body)
+                self._contents[chain.next_seq] = content
+                event, commitment = event.event, content.commitment
+            sealed = chain.seal(event, self._at, self._actor, commitment)
+            self.events.append(sealed)
+            self.state.apply(sealed)
+
+    def content(self, seq: int) -> Content:
+        if seq in self._contents or self._stored is None:
+            return self._contents[seq]
+        return checked(seq, self._stored.content(seq), self.state.chain.commitments.get(seq))
+
+    def save(self, log: EventLog, signer: Signer) -> Checkpoint:
+        """Store the events with their content, tree nodes and projections, and sign the head."""
+        tree = self.state.chain.tree
+        head = Checkpoint.sign(tree.size, tree.root(), signer)
+        rows = [(table, table.changed(self.state)) for table in TABLES]
+        more = Attachments(self.events[0].seq, self._contents, tree.new_nodes, rows, bytes(head))
+        log.events.put(self.events, attachments=more)
+        self.state.forget_changes()
+        return head

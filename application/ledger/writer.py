@@ -1,0 +1,136 @@
+"""The write path. A writer verifies and folds the whole log once, before it takes any lock. Then:
+
+1. Take the write lock, catch up on what others appended, and check the signed head.
+2. Decide, from the folded state and never from a table.
+3. Append, extend the tree, update the projections and sign the new head.
+4. Commit durably. Only then may the caller cause a side effect.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ...adapters.store.event_log import EventLog
+from ...adapters.store.snapshot import Snapshot
+from ...adapters.store.sqlite import SqliteStore
+from ...domain.errors import RalphError, StorageError, VerificationError
+from ...domain.ledger.checkpoint import Checkpoint
+from ...domain.ledger.genesis import first_key
+from ...domain.ledger.note import Signer
+from ...domain.ledger.trust import Trust, check_head
+from ...domain.ledger.violations import Violation, refuse
+from ...projections.state import LedgerState
+from .history import History
+from .transaction import Transaction
+
+if TYPE_CHECKING:
+    from .handle import Ledger
+
+
+@dataclass
+class _Verified:
+    state: LedgerState
+    head: Checkpoint
+    signer: Signer
+
+
+class Writer:
+    def __init__(self, ledger: "Ledger") -> None:
+        self._ledger = ledger
+        self._log = EventLog(ledger.store)
+        self._file = ledger.store.identity()
+        self._verified: _Verified | None = None
+        self._unpublished: Checkpoint | None = None
+
+    @contextmanager
+    def transaction(self, actor: str) -> Iterator[Transaction]:
+        with os_errors_named():
+            self._require_same_file()
+            verified = self._verified or self._verify()
+            # Memory runs ahead of the disk from here. After any failure it is rebuilt from disk.
+            self._verified = None
+            with self._log.locked() as stored:
+                self._catch_up(verified, stored)
+                transaction = Transaction(verified.state, stored, actor)
+                try:
+                    yield transaction
+                except RalphError:
+                    self._verified = None if transaction.events else verified
+                    raise
+                if transaction.events:
+                    verified.head = transaction.save(self._log, verified.signer)
+            self._verified = verified
+            if transaction.events:
+                self._unpublished = verified.head
+
+    def publish(self) -> None:
+        """Move the outside checkpoint up to this writer's last commit."""
+        if self._unpublished:
+            with os_errors_named():
+                self._ledger.keyring.advance(self._unpublished)
+            self._unpublished = None
+
+    def close(self) -> None:
+        # What was committed is already durable in the WAL; folding that in is only tidiness.
+        with suppress(StorageError, OSError):
+            self._log.release()
+
+    def _verify(self) -> _Verified:
+        trust = self._ledger.trust()
+        with self._ledger.store.snapshot() as snapshot:
+            history = History(snapshot, trust)
+            for difference in snapshot.schema_differences():
+                refuse(Violation("schema", None, difference))
+            state = history.fold()
+        assert history.key is not None and history.head is not None
+        state.forget_changes()
+        signer = self._ledger.keyring.signer(history.key)
+        self._claim_path(signer)
+        return _Verified(state, history.head, signer)
+
+    def _catch_up(self, verified: _Verified, stored: Snapshot) -> None:
+        state, key, heads = verified.state, verified.signer.key, stored.heads()
+        chain, size = state.chain, stored.size()
+        if size == chain.next_seq and heads == [bytes(verified.head)]:
+            return
+        if size < chain.next_seq:
+            detail = f"{chain.next_seq} events were stored a moment ago, and now only {size} are"
+            refuse(Violation("rollback", size, detail))
+        for row in self._log.since(chain.next_seq):
+            state.admit(row, refuse)
+        head = check_head(heads, key, chain.tree.size, chain.root_at, Trust([key]), refuse)
+        assert head is not None
+        if size != head.size:
+            refuse(Violation("head_size", head.size, "events are stored past the signed head"))
+        verified.head = head
+        state.forget_changes()
+
+    def _require_same_file(self) -> None:
+        store = self._ledger.store
+        if not store.exists() or store.identity() != self._file:
+            raise VerificationError(f"{store} was moved, removed or replaced while it was open")
+
+    def _claim_path(self, signer: Signer) -> None:
+        """Writing to a copy while its original lives would sign two histories."""
+        keyring, path, origin = self._ledger.keyring, self._ledger.path, signer.key.name
+        recorded = keyring.recorded_path(origin)
+        if recorded and recorded.is_file() and not recorded.samefile(path):
+            key = None
+            with suppress(RalphError), SqliteStore(recorded).snapshot() as original:
+                key = first_key(original.event_bytes(0))
+            if key == signer.key:
+                raise VerificationError(
+                    f"{path} is a copy of {recorded}, and writing to both would fork the log; "
+                    "write to that one, or move it away for good"
+                )
+        keyring.keep(signer)
+        keyring.record_path(origin, path)
+
+
+@contextmanager
+def os_errors_named() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"{error.filename or 'the disk'}: {error.strerror or error}") from error

@@ -1,0 +1,34 @@
+"""What the tables of `ralph.toml` are made of."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from ..domain.errors import InputError
+from ..domain.money import to_nanousd
+
+MAX_CONCURRENCY = 256
+YEAR = 365 * 24 * 3600
+
+
+def _nanousd(dollars: Any) -> int:
+    try:
+        return to_nanousd(dollars, "")
+    except InputError:
+        raise ValueError("should be a dollar amount from 0 to 1000000, like 2.50") from None
+
+
+Nanousd = Annotated[int, BeforeValidator(_nanousd)]
+Amount = Annotated[int, Field(ge=0, le=10**15)]
+Tokens = Annotated[int, Field(ge=1, le=10**8)]
+Seconds = Annotated[float, Field(gt=0, le=YEAR)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Concurrency = Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)]
+Word = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", defer_build=True)
+
+    def over(self, lower: Self) -> Self:
+        return lower.model_copy(update={name: value for name, value in self if value is not None})
