@@ -1,0 +1,44 @@
+"""`demo` and `init`."""
+
+from pathlib import Path
+
+import click
+
+from ..exits import Exit
+from ..output import tell
+from ..session import Session, example, with_session, writes
+
+
+@click.command(epilog=example("ralph demo", "ralph demo jobs.json --out trial"))
+@click.argument("manifest", required=False, type=Path)
+@click.option("--out", type=Path, metavar="DIR", help="A new folder. [default: ./ralph-demo]")
+@with_session
+def demo(session: Session, manifest: Path | None, out: Path | None) -> Exit:
+    """Run a whole campaign with no key and no network.
+
+    The worker and the critic are simple rules, not models. The ledger and the audit are real.
+    """
+    from ...application.demo import run_demo
+
+    shown = run_demo(manifest, out)
+    session.show(shown, "demo.story")
+    return Exit.DONE if shown.audit.clean else Exit.CHECK_FAILED
+
+
+@click.command(epilog=example("ralph init --origin example.org/research"))
+@click.option("--origin", metavar="NAME", help="The ledger's name in signatures. [default: random]")
+@writes
+def init(session: Session, origin: str | None) -> None:
+    """Create a ledger, its key and a commented ralph.toml."""
+    from ...application.config import write_template
+    from ...application.dispatch import controls
+    from ...application.overview import status
+
+    with session.announcing_creation():
+        controls.init(session.ledger, origin)
+    if session.ledger.config_file is None:
+        tell(f"Wrote {write_template()}")
+    session.show(status(session.ledger), "status.overview")
+
+
+COMMANDS = (demo, init)

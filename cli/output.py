@@ -1,0 +1,42 @@
+"""Write to stdout and stderr so that users' and models' text stays text."""
+
+import re
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+
+import orjson
+
+# Control characters, and the marks that reorder text on screen.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# JSON escapes the lower control characters itself, but a terminal also obeys these.
+_UNSAFE_IN_JSON = re.compile(rb"\xc2[\x80-\x9f]")
+
+
+def harmless(text: object) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
+
+
+def tell(message: object) -> None:
+    """A line on stderr. Losing it must not stop the work that it reports."""
+    with suppress(OSError):
+        print(harmless(message), file=sys.stderr, flush=True)
+
+
+def write_json(document: object) -> None:
+    write_lines([_json(document, orjson.OPT_INDENT_2)])
+
+
+def write_json_lines(documents: Iterable[object]) -> None:
+    write_lines(_json(document, 0) for document in documents)
+
+
+def write_lines(lines: Iterable[bytes]) -> None:
+    sys.stdout.buffer.writelines(line + b"\n" for line in lines)
+    sys.stdout.buffer.flush()
+
+
+def _json(document: object, options: int) -> bytes:
+    options |= orjson.OPT_SORT_KEYS | orjson.OPT_NON_STR_KEYS
+    data = orjson.dumps(document, default=harmless, option=options)
+    return _UNSAFE_IN_JSON.sub(lambda found: b"\\u00%02x" % found[0][1], data)

@@ -1,0 +1,28 @@
+"""`seed` and `enqueue`."""
+
+from typing import TYPE_CHECKING
+
+from .parts import console, count_of, dollars, facts, say
+
+if TYPE_CHECKING:
+    from ...application.dispatch.seeding import Seeded
+
+
+def seeded(result: "Seeded") -> None:
+    cost = result.estimate
+    known = f"; {result.unchanged:,} already in the ledger" if result.unchanged else ""
+    say(f"{'Would add' if cost else 'Added'} {count_of(result.added, 'job')}{known}.")
+    if cost and result.added:
+        money = "unknown: a model, or its price, is not set in ralph.toml"
+        if cost.best_usd and cost.worst_usd:
+            money = f"{dollars(cost.best_usd)} at best, {dollars(cost.worst_usd)} at worst"
+        rows = [
+            ("Calls", f"{cost.best_calls:,} at best, {cost.worst_calls:,} at worst"),
+            ("Dollars", money),
+            ("Models", ", ".join(cost.models.values()) or None),
+        ]
+        console.print(facts(rows))
+
+
+def enqueued(result: dict[str, int]) -> None:
+    say(f"It is job {result['job_id']}.")
