@@ -1,0 +1,28 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test sees the keys, settings or ledger of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith(("RALPH_", "ANTHROPIC_", "OPENAI_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("RALPH_HOME", str(tmp_path / "ralph-home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    """Not yet created. It is the one that a command finds when given no --db."""
+    from ralph.application import Ledger
+
+    with Ledger(tmp_path / "ralph.db") as opened:
+        yield opened
