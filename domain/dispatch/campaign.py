@@ -1,7 +1,7 @@
 """The state of Dispatch: jobs, runs, open calls and budgets. Only `transitions` changes it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ class Campaign:
         self.jobs: dict[int, Job] = {}
         self.next_job_id = 1
         self.handovers: dict[int, JobSuperseded] = {}
-        """By the id of a replacement that the next event will enqueue."""
+        """By the id of a replacement that the same write goes on to enqueue."""
         self.root_by_ref: dict[str, int] = {}
         self.root_by_key: dict[str, int] = {}
         self.changed: set[int] = set()
@@ -141,9 +141,9 @@ class Campaign:
         self.jobs[job.id] = job
         self.next_job_id = job.id + 1
         if job.id == job.root:
-            for root in job.depends_on:
-                self._dependents.setdefault(root, []).append(job.root)
+            self._link(job.root, job.depends_on)
         else:
+            self._relink(self.newest(job.root), job)
             self._newest[job.root] = job.id
         self._census[job.status, job.tier, job.kind, job.reworks > 0] += 1
         self._touch(job)
@@ -166,6 +166,16 @@ class Campaign:
         job.status, job.tier = status, tier or job.tier
         self._census[status, job.tier, job.kind, reworked] += 1
         self.changed.add(job.id)
+
+    def _link(self, dependent: int, upstream: Iterable[int]) -> None:
+        for root in upstream:
+            self._dependents.setdefault(root, []).append(dependent)
+
+    def _relink(self, old: Job, new: Job) -> None:
+        if old.depends_on != new.depends_on:
+            for root in set(old.depends_on).difference(new.depends_on):
+                self._dependents[root].remove(new.root)
+            self._link(new.root, set(new.depends_on).difference(old.depends_on))
 
     def _touch(self, job: Job) -> None:
         self.changed.add(job.id)

@@ -115,7 +115,10 @@ class JobEvent(Event):
 
 
 class JobEnqueued(JobEvent):
-    """Content: the payload. A replacement has none, and takes over all that it leaves unset."""
+    """Content: the payload. A replacement takes over all that it leaves unset.
+
+    Only the replacement in an update may bring another kind, payload or dependencies.
+    """
 
     type: Literal["job.enqueued"] = "job.enqueued"
     kind: Name
@@ -125,6 +128,12 @@ class JobEnqueued(JobEvent):
     depends_on: tuple[Count, ...] | None = None
     """Lineages, each by the id of its first job."""
     replaces: Count | None = None
+
+
+class JobRowSet(JobEvent):
+    """Content: the job's spreadsheet row, as [column, value] pairs. No model is sent it."""
+
+    type: Literal["job.row_set"] = "job.row_set"
 
 
 class JobClaimed(JobEvent):
@@ -263,6 +272,7 @@ DispatchEvent = (
     | RunEnded
     | RunDeclaredDead
     | JobEnqueued
+    | JobRowSet
     | JobClaimed
     | CallReserved
     | CallFinished

@@ -34,6 +34,10 @@ class Job:
     depends_on: tuple[int, ...]
     unmet: int
     """How many of those lineages have not committed."""
+    rank: int
+    """Higher than that of every job it depends on, so sorting by it puts upstream first."""
+    row: int | None = None
+    """Its spreadsheet row: a JSON array of [column, value] pairs, in the sheet's order."""
     generation: int = 0
     reworks: int = 0
     """Since a person last gave the lineage a fresh start."""

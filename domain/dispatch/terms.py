@@ -86,6 +86,8 @@ class Cause(StrEnum):
     REWORK = "rework"
     RETRY = "retry"
     REVISION = "revision"
+    UPDATE = "update"
+    """Its inputs changed, or those of something that it rests on."""
 
 
 class Ending(StrEnum):

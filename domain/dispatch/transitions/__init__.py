@@ -33,6 +33,7 @@ TRANSITIONS: dict[type, Callable[[Campaign, Any], None]] = {
     e.JobReviewed: gate.review,
     e.JobCommitted: gate.commit,
     e.JobEnqueued: lineage.enqueue,
+    e.JobRowSet: lineage.set_row,
     e.JobSuperseded: lineage.supersede,
     e.JobParked: lineage.park,
     e.JobUnparked: lineage.unpark,

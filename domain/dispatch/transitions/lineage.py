@@ -1,8 +1,12 @@
-"""Transitions that begin, replace, park or withdraw a job."""
+"""Transitions that begin, replace, park or withdraw a job.
+
+An update supersedes a job only after all that depends on it, and no job is enqueued while one of
+its dependencies stands superseded. So no result outlives its inputs, and no circle can form.
+"""
 
 from ...ledger.violations import IllegalEvent
 from ..campaign import Campaign
-from ..events import JobEnqueued, JobParked, JobSuperseded, JobUnparked, JobWithdrawn
+from ..events import JobEnqueued, JobParked, JobRowSet, JobSuperseded, JobUnparked, JobWithdrawn
 from ..job import DEAD_ENDS, UNFINISHED, Job, Step
 from ..terms import Cause, Setback, Status
 from .guards import job_of, out_of_turn, require_content
@@ -23,11 +27,10 @@ def enqueue(campaign: Campaign, event: JobEnqueued) -> None:
 def _first(campaign: Campaign, event: JobEnqueued) -> Job:
     require_content(event)
     roots = event.depends_on or ()
-    if roots and (
-        len(set(roots)) < len(roots)
-        or any(root not in campaign.jobs or campaign.jobs[root].root != root for root in roots)
-    ):
-        raise IllegalEvent("dependency", "a dependency is repeated, or is no earlier lineage")
+    if roots:
+        _require_lineages(campaign, roots)
+    if event.job in campaign.handovers:
+        raise IllegalEvent("transition", "the id was promised to a replacement")
     if event.key in campaign.root_by_key:
         raise IllegalEvent("transition", "the idempotency key is already in use")
     if event.key:
@@ -35,7 +38,16 @@ def _first(campaign: Campaign, event: JobEnqueued) -> Job:
     if event.ref:
         campaign.root_by_ref[event.ref] = event.job
     kind = campaign.kinds[event.kind].kind  # One shared string, however many jobs there are.
-    return Job(event.job, event.job, event.ref, kind, event.tier, event.seq, roots, unmet=0)
+    return Job(event.job, event.job, event.ref, kind, event.tier, event.seq, roots, 0, event.job)
+
+
+def _require_lineages(campaign: Campaign, roots: tuple[int, ...]) -> None:
+    if len(set(roots)) < len(roots) or any(
+        root not in campaign.jobs or campaign.jobs[root].root != root for root in roots
+    ):
+        raise IllegalEvent("dependency", "a dependency is repeated, or is no earlier lineage")
+    if any(campaign.newest(root).status is Status.SUPERSEDED for root in roots):
+        raise IllegalEvent("dependency", "a dependency is superseded and not yet replaced")
 
 
 def _replacement(campaign: Campaign, event: JobEnqueued) -> Job:
@@ -43,18 +55,25 @@ def _replacement(campaign: Campaign, event: JobEnqueued) -> Job:
     if handover is None or handover.job != event.replaces:
         raise IllegalEvent("transition", "the job that it replaces was not superseded by it")
     old = campaign.jobs[handover.job]
-    if event.kind != old.kind or event.key or event.depends_on or event.content:
-        raise IllegalEvent("transition", "a replacement keeps its lineage's kind and inputs")
+    updated = handover.cause is Cause.UPDATE
+    new_inputs = event.kind != old.kind or event.depends_on is not None or event.content
+    if event.key or event.ref not in (None, old.ref) or (new_inputs and not updated):
+        raise IllegalEvent("transition", "a replacement keeps its lineage's names and inputs")
+    roots = old.depends_on if event.depends_on is None else event.depends_on
+    if roots:
+        _require_lineages(campaign, roots)
     del campaign.handovers[event.job]
     return Job(
         event.job,
         old.root,
         old.ref,
-        old.kind,
+        campaign.kinds[event.kind].kind,
         event.tier,
-        old.payload,
-        old.depends_on,
+        event.seq if event.content else old.payload,
+        roots,
         unmet=0,
+        rank=event.job if updated else old.rank,
+        row=old.row,
         generation=old.generation + 1,
         reworks=old.reworks + 1 if handover.cause is Cause.REWORK else 0,
         revised=handover.cause is Cause.REVISION,
@@ -62,9 +81,25 @@ def _replacement(campaign: Campaign, event: JobEnqueued) -> Job:
     )
 
 
+def set_row(campaign: Campaign, event: JobRowSet) -> None:
+    job = job_of(campaign, event)
+    if job.status is Status.SUPERSEDED:
+        raise out_of_turn(job, event)
+    require_content(event)
+    job.row = event.seq
+    campaign.changed.add(job.id)
+
+
 def supersede(campaign: Campaign, event: JobSuperseded) -> None:
     job = job_of(campaign, event)
-    if event.cause is not Cause.REWORK:
+    if event.replacement < campaign.next_job_id or event.replacement in campaign.handovers:
+        raise IllegalEvent("transition", "the replacement's id is taken")
+    if event.cause is Cause.UPDATE:
+        if job.status is Status.SUPERSEDED:
+            raise out_of_turn(job, event)
+        if any(other.status is not Status.SUPERSEDED for other in campaign.dependents(job)):
+            raise IllegalEvent("dependency", "an update left a job that rests on this one")
+    elif event.cause is not Cause.REWORK:
         if job.status not in DEAD_ENDS:
             raise out_of_turn(job, event)
     elif job.step is not Step.NOT_ACCEPTED:
