@@ -1,0 +1,1 @@
+"""What an export holds, and when an outsider may believe it."""
