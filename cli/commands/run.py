@@ -6,6 +6,7 @@ import click
 
 from ...domain.dispatch.terms import Ending
 from ..exits import Exit
+from ..options import provider_options
 from ..output import tell
 from ..session import Session, example, writes
 
@@ -16,10 +17,7 @@ from ..session import Session, example, writes
         "ralph run --provider openai --base-url http://127.0.0.1:8080 --model qwen3",
     )
 )
-@click.option("--provider", type=click.Choice(["anthropic", "openai"]), help="For every tier.")
-@click.option("--base-url", metavar="URL", help="The server, with or without /v1.")
-@click.option("--api-key-env", metavar="NAME", help='The variable that holds the key; "" for none.')
-@click.option("--model", metavar="NAME", help="For every tier. [env: RALPH_T1_MODEL to _T3_MODEL]")
+@provider_options
 @click.option("--concurrency", type=int, metavar="N", help="Calls at a time. [default: 4]")
 @click.option("--max-calls", type=int, metavar="N", help="For this run. [default: 500]")
 @click.option("--max-input-chars", type=int, metavar="N", help="For this run. [default: 5000000]")
