@@ -1,6 +1,8 @@
 """What Ralph keeps outside the database, in `$RALPH_HOME`: keys, and each ledger's newest head.
 
 ledgers/<origin>/<key id>.pem, <key id>.vkey    never overwritten
+ledgers/<origin>/<key id>.final                 the last checkpoint under a rotated key
+ledgers/<origin>/first-origin                   of a restored ledger
 ledgers/<origin>/checkpoint                     only ever moves forward
 ledgers/<origin>/path                           where the ledger was last written
 paths/<hash of a path>                          which ledger was last written there
@@ -9,6 +11,7 @@ paths/<hash of a path>                          which ledger was last written th
 import os
 import re
 from base64 import b64decode
+from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
@@ -18,7 +21,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from ..domain.errors import InputError, VerificationError
 from ..domain.ledger.checkpoint import Checkpoint
 from ..domain.ledger.note import FormatError, Signer, VerifierKey
-from ..domain.ledger.trust import OutsideCheckpoint, Trust
+from ..domain.ledger.trust import Held, OutsideCheckpoint, Trust
 from . import files
 
 KEY_VARIABLE = "RALPH_SIGNING_KEY"
@@ -35,18 +38,16 @@ class Keyring:
         self.home = home.absolute()
 
     def folder(self, origin: str) -> Path:
-        readable = re.sub(r"[^A-Za-z0-9-]+", "-", origin)[:48]
-        return self.home / "ledgers" / f"{readable}-{_short_hash(origin.encode())}"
+        return self.home / "ledgers" / folder_name(origin)
 
-    def trust(self, origin: str, path: Path) -> Trust:
-        folder = self.folder(origin)
-        keys = [_read_vkey(file) for file in sorted(folder.glob("*.vkey"))]
-        if supplied := _supplied_signer(origin):
-            keys.append(supplied.key)
-        newest = self.checkpoint(origin)
-        outside = [OutsideCheckpoint(str(folder / "checkpoint"), newest)] if newest else []
-        occupant = _read(self.occupant_file(path))
-        return Trust(keys, outside, occupant.decode(errors="replace") if occupant else None)
+    def trust(self, origins: Sequence[str], path: Path) -> Trust:
+        """`origins` are all that the ledger has had, the present one last."""
+        keys = []
+        for origin in origins:
+            keys += [_read_vkey(file) for file in sorted(self.folder(origin).glob("*.vkey"))]
+            if supplied := _supplied_signer(origin):
+                keys.append(supplied.key)
+        return Trust(keys, self.outside(origins[-1]), self.occupant(path))
 
     # Keys
 
@@ -61,7 +62,7 @@ class Keyring:
                 return stored
         raise VerificationError(
             f"the private key of {key.name} is not in {file} or {KEY_VARIABLE}, so the ledger can "
-            "be read but not written"
+            "be read but not written; if the key is lost for good, go on with `ralph restore`"
         )
 
     def key_file(self, key: VerifierKey) -> Path:
@@ -74,7 +75,7 @@ class Keyring:
                 f"the origin {origin} already names the ledger at {self.recorded_path(origin)}; "
                 "choose another, so that no two histories are signed under one name"
             )
-        return _supplied_signer(origin) or Signer(origin, Ed25519PrivateKey.generate())
+        return _supplied_signer(origin) or fresh_signer(origin)
 
     def keep(self, signer: Signer) -> None:
         """Store a key before any event names it. A supplied private key stays off the disk."""
@@ -100,6 +101,16 @@ class Keyring:
             return None if data is None else Checkpoint.parse(data)
         except FormatError as error:
             raise VerificationError(f"{file}: {error}") from None
+
+    def outside(self, origin: str) -> list[OutsideCheckpoint]:
+        newest, source = self.checkpoint(origin), str(self.folder(origin) / "checkpoint")
+        return [OutsideCheckpoint(source, newest, Held.AT_HOME)] if newest else []
+
+    def keep_final(self, key: VerifierKey, head: Checkpoint) -> Path:
+        """The last checkpoint under a key, at which a trust file can end that key."""
+        file = self.key_file(key).with_suffix(".final")
+        files.write_atomically(file, bytes(head))
+        return file
 
     def advance(self, head: Checkpoint) -> None:
         folder = self.folder(head.origin)
@@ -127,8 +138,28 @@ class Keyring:
                 files.make_private_folder(file.parent)
                 files.write_atomically(file, data)
 
+    def occupant(self, path: Path) -> str | None:
+        return _read_text(self.occupant_file(path))
+
     def occupant_file(self, path: Path) -> Path:
         return self.home / "paths" / _short_hash(os.fsencode(path))
+
+    # Where a restored ledger came from
+
+    def first_origin(self, origin: str) -> str:
+        return _read_text(self.folder(origin) / "first-origin") or origin
+
+    def record_first_origin(self, origin: str, first: str) -> None:
+        files.write_atomically(self.folder(origin) / "first-origin", first.encode())
+
+
+def folder_name(origin: str) -> str:
+    readable = re.sub(r"[^A-Za-z0-9-]+", "-", origin)[:48]
+    return f"{readable}-{_short_hash(origin.encode())}"
+
+
+def fresh_signer(origin: str) -> Signer:
+    return Signer(origin, Ed25519PrivateKey.generate())
 
 
 def public_pem(key: VerifierKey) -> str:
@@ -179,6 +210,11 @@ def _read(file: Path) -> bytes | None:
         return file.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def _read_text(file: Path) -> str | None:
+    data = _read(file)
+    return data.decode(errors="replace") if data else None
 
 
 def _short_hash(data: bytes) -> str:

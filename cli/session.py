@@ -25,10 +25,20 @@ _key_option = click.option(
     metavar="VKEY",
     help="Trust only this public key, or the one in this file. Repeatable.",
 )
+_trust_option = click.option(
+    "--trust", metavar="FILE", help="Trust only the keys, witnesses and authorities in this file."
+)
+checkpoint_option = click.option(
+    "--checkpoint",
+    "checkpoints",
+    multiple=True,
+    metavar="FILE_OR_DIR",
+    help="A checkpoint, an anchor folder or an export's envelope to hold it to. Repeatable.",
+)
 _operator_option = click.option(
     "--operator", metavar="NAME", help="Who is acting. [env: RALPH_OPERATOR; default: your login]"
 )
-_LEDGER_OPTIONS = ("keys", "operator")
+_LEDGER_OPTIONS = ("keys", "trust", "checkpoints", "operator")
 
 
 class Session:
@@ -88,9 +98,14 @@ def with_session(callback: Callback) -> Callback:
     return command
 
 
+def trust_options(callback: Callback) -> Callback:
+    """`--key` and `--trust`. Without a session, they arrive as `keys` and `trust`."""
+    return _key_option(_trust_option(callback))
+
+
 def reads(callback: Callback) -> Callback:
     """For a command that only reads the ledger."""
-    return _key_option(with_session(callback))
+    return trust_options(with_session(callback))
 
 
 def writes(callback: Callback) -> Callback:

@@ -9,12 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ...adapters import workspace
-from ...adapters.keyring import Keyring, default_home, given_key
+from ...adapters import trust_file, workspace
+from ...adapters.keyring import Keyring, default_home
 from ...adapters.store.sqlite import SqliteStore
 from ...domain.errors import InputError
-from ...domain.ledger.genesis import first_key
+from ...domain.ledger.succession import Succession
 from ...domain.ledger.trust import Assurance, Trust
+from . import claims
 from .reading import Reading
 
 if TYPE_CHECKING:
@@ -28,8 +29,9 @@ PathName = str | os.PathLike[str]
 class Ledger:
     """Opening one touches nothing. It may be shared between threads.
 
-    `path`, `home` and `config` are found as the command line finds them. With `keys`, only those
-    are trusted, and nothing is read from the home folder.
+    `path`, `home` and `config` are found as the command line finds them. With `keys` or a `trust`
+    file, only those are trusted, and nothing is read from the home folder. `checkpoints` are files
+    or folders of checkpoints that the ledger must extend.
     """
 
     def __init__(
@@ -37,6 +39,8 @@ class Ledger:
         path: PathName | None = None,
         *,
         keys: Sequence[str] = (),
+        trust: PathName | None = None,
+        checkpoints: Sequence[PathName] = (),
         home: PathName | None = None,
         config: PathName | None = None,
         operator: str | None = None,
@@ -45,7 +49,7 @@ class Ledger:
         self.config_file = Path(config).absolute() if config else workspace.find_config()
         self.store = SqliteStore(Path(path) if path else workspace.find_ledger(self.config_file))
         self.keyring = Keyring(Path(home) if home else default_home())
-        self._given_keys = [given_key(key) for key in keys]
+        self.given = trust_file.given(keys, trust, checkpoints)
         self._operator = operator
         self._on_warning = on_warning
         self._idle_writers: list[Writer] = []
@@ -80,11 +84,21 @@ class Ledger:
 
     def trust(self) -> Trust:
         """Ask before taking a snapshot: beside a live run, a later checkpoint would be ahead."""
-        if self._given_keys:
-            return Trust(self._given_keys)
         with self.store.snapshot() as snapshot:
-            key = first_key(snapshot.event_bytes(0))
-        return self.keyring.trust(key.name, self.path) if key else Trust()
+            keys = claims.succession(snapshot)
+        return self.trust_in(keys)
+
+    def trust_in(self, keys: Succession) -> Trust:
+        """What is known from outside about a ledger that claims these keys."""
+        if not keys:
+            return self.given.trust
+        given = self.given.about(keys.origins[0])
+        if self.given.excludes_home:
+            return given
+        return self.keyring.trust(keys.origins, self.path) | given
+
+    def warn(self, message: str) -> None:
+        self._on_warning(message)
 
     @contextmanager
     def reading(self) -> Iterator[Reading]:

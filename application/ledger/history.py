@@ -1,18 +1,21 @@
 """The full pass: verify and fold every event, in order, up to the signed head."""
 
 import gc
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...adapters.store.snapshot import Snapshot
+from ...domain.ledger import merkle
 from ...domain.ledger.checkpoint import Checkpoint
-from ...domain.ledger.content import Content, checked
+from ...domain.ledger.content import Content, Redacted, checked
 from ...domain.ledger.encoding import EventRow
 from ...domain.ledger.events import Event
-from ...domain.ledger.genesis import first_key
+from ...domain.ledger.note import VerifierKey
 from ...domain.ledger.trust import Trust, check_head
 from ...domain.ledger.violations import Report, refuse
 from ...projections.state import LedgerState
+from . import claims
 
 
 class History:
@@ -20,11 +23,16 @@ class History:
 
     def __init__(self, snapshot: Snapshot, trust: Trust, report: Report = refuse) -> None:
         self.snapshot = snapshot
-        self.key = first_key(snapshot.event_bytes(0))
+        self.keys = claims.succession(snapshot)
         self.state = LedgerState(outside.checkpoint.size for outside in trust.checkpoints)
         self.head: Checkpoint | None = None
-        self._trust = trust
+        self.trust = trust
         self._report = report
+
+    @property
+    def key(self) -> VerifierKey | None:
+        """The key in force. Its name is the ledger's origin."""
+        return self.keys.key if self.keys else None
 
     def replay(self) -> Iterator[tuple[EventRow, Event]]:
         """Yield each legal event just after it is folded, then check the head."""
@@ -33,16 +41,40 @@ class History:
             for row in self.snapshot.events():
                 if (event := admit(row, report)) is not None:
                     yield row, event
+        self.keys = self.state.custody.keys or self.keys
         heads = self.snapshot.heads()
-        self.head = check_head(heads, self.key, chain.tree.size, chain.root_at, self._trust, report)
+        self.head = check_head(heads, self.keys, chain.tree.size, self.root_at, self.trust, report)
 
     def fold(self) -> LedgerState:
         for _ in self.replay():
             pass
         return self.state
 
+    def is_erased(self, seq: int) -> bool:
+        """During the replay this looks ahead, since a redaction comes after what it erases."""
+        if seq in self.state.custody.erased:
+            return True
+        return self.head is None and claims.is_erased(self.snapshot, seq)
+
     def content(self, seq: int) -> Content:
-        return checked(seq, self.snapshot.content(seq), self.state.chain.commitments.get(seq))
+        stored = self.snapshot.content(seq)
+        if stored is None and self.is_erased(seq):
+            raise Redacted(seq)
+        return checked(seq, stored, self.state.chain.commitments.get(seq))
+
+    def root_at(self, size: int) -> bytes | None:
+        chain = self.state.chain
+        if not 0 < size <= chain.tree.size:
+            return None
+        return chain.root_at(size) or merkle.range_hash(0, size, self.subtree)
+
+    def subtree(self, size: int, level: int) -> bytes:
+        """A node from the replayed events, whatever the stored tree says."""
+        nodes = self.state.chain.tree.new_nodes
+        index = bisect_left(nodes, (size, level))
+        if index < len(nodes) and nodes[index][:2] == (size, level):
+            return nodes[index].digest
+        return self.snapshot.subtree(size, level)
 
 
 @contextmanager

@@ -9,10 +9,10 @@ import orjson
 from ...adapters.store.snapshot import Snapshot
 from ...domain.jsontext import JsonObject
 from ...domain.ledger import merkle
-from ...domain.ledger.content import Content, checked
-from ...domain.ledger.genesis import first_key
+from ...domain.ledger.content import Content, Redacted, checked
 from ...domain.ledger.trust import Assurance, Trust, check_head
 from ...domain.ledger.violations import Refused, Violation, refuse
+from . import claims
 
 
 class Reading:
@@ -21,26 +21,33 @@ class Reading:
     def __init__(self, snapshot: Snapshot, trust: Trust) -> None:
         self.snapshot = snapshot
         self.size = snapshot.size()
-        key = first_key(snapshot.event_bytes(0))
+        self.keys = claims.succession(snapshot)
 
         def refuse_unless_stranger(violation: Violation) -> None:
             if trust.keys or violation.rule != "untrusted_key":
                 refuse(violation)
 
-        def root_at(size: int) -> bytes | None:
-            return merkle.range_hash(0, size, snapshot.subtree) if size else None
+        self.head = check_head(
+            snapshot.heads(), self.keys, self.size, self.root_at, trust, refuse_unless_stranger
+        )
+        self.key = self.keys.key
+        self.assurance = Assurance.SIGNED if self.head else Assurance.NONE
 
-        head = check_head(snapshot.heads(), key, self.size, root_at, trust, refuse_unless_stranger)
-        assert key is not None
-        self.key = key
-        self.assurance = Assurance.SIGNED if head else Assurance.NONE
+    def root_at(self, size: int) -> bytes | None:
+        return merkle.range_hash(0, size, self.snapshot.subtree) if 0 < size <= self.size else None
 
     def event(self, seq: int) -> JsonObject:
         with damage_named(seq):
             return dict(orjson.loads(self.snapshot.event_bytes(seq) or b""))
 
+    def is_erased(self, seq: int) -> bool:
+        return claims.is_erased(self.snapshot, seq)
+
     def content(self, seq: int) -> Content:
-        return checked(seq, self.snapshot.content(seq), self.event(seq).get("content"))
+        stored = self.snapshot.content(seq)
+        if stored is None and self.is_erased(seq):
+            raise Redacted(seq)
+        return checked(seq, stored, self.event(seq).get("content"))
 
     def json(self, seq: int | None) -> Any:
         with damage_named(seq):

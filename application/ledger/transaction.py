@@ -7,7 +7,7 @@ from ...adapters.store.event_log import EventLog
 from ...adapters.store.recorder import Attachments
 from ...adapters.store.snapshot import Snapshot
 from ...domain.ledger.checkpoint import Checkpoint
-from ...domain.ledger.content import SALT_BYTES, Content, checked
+from ...domain.ledger.content import SALT_BYTES, Content, Redacted, checked
 from ...domain.ledger.events import Decided, Event, WithContent
 from ...domain.ledger.note import Signer
 from ...projections.state import LedgerState
@@ -39,7 +39,12 @@ class Transaction:
             self.events.append(sealed)
             self.state.apply(sealed)
 
+    def is_erased(self, seq: int) -> bool:
+        return seq in self.state.custody.erased
+
     def content(self, seq: int) -> Content:
+        if self.is_erased(seq):
+            raise Redacted(seq)
         if seq in self._contents or self._stored is None:
             return self._contents[seq]
         return checked(seq, self._stored.content(seq), self.state.chain.commitments.get(seq))

@@ -9,18 +9,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...adapters.keyring import Keyring
 from ...adapters.store.event_log import EventLog
 from ...adapters.store.snapshot import Snapshot
 from ...adapters.store.sqlite import SqliteStore
 from ...domain.errors import RalphError, StorageError, VerificationError
 from ...domain.ledger.checkpoint import Checkpoint
-from ...domain.ledger.genesis import first_key
 from ...domain.ledger.note import Signer
 from ...domain.ledger.trust import Trust, check_head
 from ...domain.ledger.violations import Violation, refuse
 from ...projections.state import LedgerState
+from . import claims
 from .history import History
 from .transaction import Transaction
 
@@ -52,6 +54,7 @@ class Writer:
             self._verified = None
             with self._log.locked() as stored:
                 self._catch_up(verified, stored)
+                self._follow_key(verified)
                 transaction = Transaction(verified.state, stored, actor)
                 try:
                     yield transaction
@@ -59,6 +62,7 @@ class Writer:
                     self._verified = None if transaction.events else verified
                     raise
                 if transaction.events:
+                    self._follow_key(verified)
                     verified.head = transaction.save(self._log, verified.signer)
             self._verified = verified
             if transaction.events:
@@ -90,7 +94,7 @@ class Writer:
         return _Verified(state, history.head, signer)
 
     def _catch_up(self, verified: _Verified, stored: Snapshot) -> None:
-        state, key, heads = verified.state, verified.signer.key, stored.heads()
+        state, heads = verified.state, stored.heads()
         chain, size = state.chain, stored.size()
         if size == chain.next_seq and heads == [bytes(verified.head)]:
             return
@@ -99,12 +103,19 @@ class Writer:
             refuse(Violation("rollback", size, detail))
         for row in self._log.since(chain.next_seq):
             state.admit(row, refuse)
-        head = check_head(heads, key, chain.tree.size, chain.root_at, Trust([key]), refuse)
+        keys, trust = state.custody.keys, Trust([verified.signer.key])
+        head = check_head(heads, keys, chain.tree.size, chain.root_at, trust, refuse)
         assert head is not None
         if size != head.size:
             refuse(Violation("head_size", head.size, "events are stored past the signed head"))
         verified.head = head
         state.forget_changes()
+
+    def _follow_key(self, verified: _Verified) -> None:
+        """The key may have been rotated, by another writer or by this very transaction."""
+        key = verified.state.custody.keys.key
+        if key != verified.signer.key:
+            verified.signer = self._ledger.keyring.signer(key)
 
     def _require_same_file(self) -> None:
         store = self._ledger.store
@@ -114,18 +125,25 @@ class Writer:
     def _claim_path(self, signer: Signer) -> None:
         """Writing to a copy while its original lives would sign two histories."""
         keyring, path, origin = self._ledger.keyring, self._ledger.path, signer.key.name
-        recorded = keyring.recorded_path(origin)
-        if recorded and recorded.is_file() and not recorded.samefile(path):
-            key = None
-            with suppress(RalphError), SqliteStore(recorded).snapshot() as original:
-                key = first_key(original.event_bytes(0))
-            if key == signer.key:
-                raise VerificationError(
-                    f"{path} is a copy of {recorded}, and writing to both would fork the log; "
-                    "write to that one, or move it away for good"
-                )
+        original = living_at(keyring, origin)
+        if original and not original.samefile(path):
+            raise VerificationError(
+                f"{path} is a copy of {original}, and writing to both would fork the log; write "
+                "to that one, move it away for good, or give the copy an origin of its own with "
+                "`ralph restore`"
+            )
         keyring.keep(signer)
         keyring.record_path(origin, path)
+
+
+def living_at(keyring: Keyring, origin: str) -> Path | None:
+    """Where the ledger of this origin was last written, if it is still there."""
+    recorded = keyring.recorded_path(origin)
+    if recorded and recorded.is_file():
+        with suppress(RalphError), SqliteStore(recorded).snapshot() as snapshot:
+            keys = claims.succession(snapshot)
+            return recorded if keys and keys.origin == origin else None
+    return None
 
 
 @contextmanager

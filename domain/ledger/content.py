@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
+from ..errors import InputError
 from .violations import Violation, refuse
 
 SALT_BYTES = 32
@@ -18,6 +19,14 @@ class Content(NamedTuple):
     @property
     def commitment(self) -> str:
         return sha256(self.salt + self.body).hexdigest()
+
+
+class Redacted(InputError):
+    """The content was erased on purpose, and an event says so."""
+
+    def __init__(self, seq: int) -> None:
+        super().__init__(f"the content of event {seq} was redacted, and cannot be read or reused")
+        self.seq = seq
 
 
 def fault_in(seq: int, content: Content | None, commitment: str | None) -> Violation | None:

@@ -4,6 +4,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from . import streams
+
 # RFC 8785 prints numbers as doubles, which are exact only up to here.
 MAX_INTEGER = 2**53 - 1
 
@@ -65,4 +67,81 @@ class LedgerCreated(Event):
     """The first public key, as a signed-note verifier key."""
 
 
-LedgerEvent = LedgerCreated
+class KeyChange(Event):
+    """From this event on, `key` signs the head. `succession` has the text that both keys sign."""
+
+    key: str
+    root: Digest
+    """Of the tree just before this event."""
+    signature: str
+    endorsement: str | None = None
+    """By the outgoing key, if it was at hand."""
+
+    def home_stream(self) -> str:
+        return streams.KEYS
+
+
+class KeyRotated(KeyChange):
+    type: Literal["key.rotated"] = "key.rotated"
+
+
+class LedgerRestored(KeyChange):
+    """The same events go on under a new origin, which is the new key's name."""
+
+    type: Literal["ledger.restored"] = "ledger.restored"
+    last_checkpoints: tuple[str, ...]
+    """The newest signed note known of each origin that is left behind."""
+    lost_events: Count
+
+
+class AnchorReceived(Event):
+    type: Literal["anchor.received"] = "anchor.received"
+    kind: Literal["folder", "tsa", "witness"]
+    anchor: Name
+    checkpoint: str
+    """The signed note that was handed over."""
+    receipt: str | None = None
+    """In base64: an authority's reply, or a witness's cosignature. A folder gives none."""
+
+    def home_stream(self) -> str:
+        return streams.ANCHORS
+
+
+class ExportSigned(Event):
+    type: Literal["export.signed"] = "export.signed"
+    file_sha256: Digest
+    checkpoint_size: Count
+    results: Count
+
+
+class RetentionSet(Event):
+    type: Literal["retention.set"] = "retention.set"
+    retain_days: Count
+
+
+class Erased(Record):
+    seq: Count
+    commitment: Digest
+
+
+class ContentRedacted(Event):
+    """Content: the reason."""
+
+    type: Literal["content.redacted"] = "content.redacted"
+    subject: Name
+    """The stream whose content was erased."""
+    erased: tuple[Erased, ...]
+
+    def home_stream(self) -> str:
+        return streams.redactions_of(self.subject)
+
+
+LedgerEvent = (
+    LedgerCreated
+    | KeyRotated
+    | LedgerRestored
+    | AnchorReceived
+    | ExportSigned
+    | RetentionSet
+    | ContentRedacted
+)
