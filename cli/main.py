@@ -28,6 +28,8 @@ class Ralph(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
             present = [self.commands[name] for name in names if name in self.commands]
+            if not present:
+                continue
             with formatter.section(title):
                 formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(66)) for c in present])
 

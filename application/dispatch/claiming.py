@@ -18,6 +18,7 @@ from .cases import Instructions, render
 
 # Dense text, such as JSON, takes about a token for every three bytes.
 _BYTES_PER_TOKEN = 3
+_ANY_CALL = Spend(1, 1, 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +47,7 @@ class Claimer:
         self._health = health
         self._schedule = schedule
         self._instructions: dict[int, Instructions] = {}
-        self._draft = self._review = Spend(1, 0, 0)
+        self._draft = self._review = _ANY_CALL
         self._review_was_unaffordable = False
 
     def fill(
@@ -61,6 +62,9 @@ class Claimer:
             return campaign.obstacle(self._run, needed) is None
 
         schedule.wake(now)
+        if not (busy or schedule.is_empty) and (spent := campaign.obstacle(self._run, _ANY_CALL)):
+            self.obstacle = spent  # No backoff or pause is worth waiting out.
+            schedule.clear()
         while tier := schedule.wanted_tier(reviews_to_come, can_afford):
             job = schedule.peek(tier)
             if job is None or (busy and tier is not schedule.tier):

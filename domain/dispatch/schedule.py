@@ -39,13 +39,15 @@ class Schedule:
     def follow(self, campaign: Campaign) -> None:
         """Queue the campaign's ready jobs, now and whenever one becomes ready."""
         self._jobs = campaign.jobs
-        self._backing_off.clear()
-        for queue in self._ready.values():
-            queue.clear()
+        self.clear()
         campaign.on_ready = self.offer
         for job in campaign.jobs.values():
             if job.is_ready:
                 self.offer(job)
+
+    def clear(self) -> None:
+        for queue in (self._backing_off, *self._ready.values()):
+            queue.clear()
 
     def offer(self, job: Job) -> None:
         trouble = self._troubles.get(job.id)

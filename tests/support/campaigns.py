@@ -100,3 +100,9 @@ class Scripted:
             prompt = len(request.system) + len(request.user)
             return Reply(answer, Usage(prompt // 4, len(answer) // 4))
         return answer
+
+
+def configure(ledger, toml):
+    """Give an open ledger a `ralph.toml`, before its first use."""
+    ledger.config_file = ledger.path.with_name("ralph.toml")
+    ledger.config_file.write_text(toml)
