@@ -8,6 +8,7 @@ everything, failing everything and always erring all miss the bar.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Literal
 
 from ..errors import InputError
@@ -21,6 +22,16 @@ THRESHOLDS = ("0.1", "0.2", "0.3", "0.4", "0.5", "0.6", "0.7", "0.8", "0.9")
 
 Observation = Verdict | str
 """The critic's verdict on a case, or in words why there was none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """Who was asked what, and when."""
+
+    corpus_sha256: str
+    critic_prompt_sha256: str
+    critic_model: str
+    generated_at: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +91,14 @@ class Report:
     per_stratum: dict[str, Tally]
     thresholds: list[ThresholdRow]
     per_case: list[CaseScore]
+
+
+def in_asking_order(corpus: Corpus) -> list[Case]:
+    """One case of each stratum in turn, so that a trial which is cut short still has breadth."""
+    strata: dict[str, list[Case]] = {}
+    for case, _ in corpus.for_critic():
+        strata.setdefault(case.stratum, []).append(case)
+    return [case for turn in zip_longest(*strata.values()) for case in turn if case]
 
 
 def score(corpus: Corpus, observations: Mapping[str, Observation], policy: Policy) -> Report:
