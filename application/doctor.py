@@ -1,0 +1,176 @@
+"""`doctor`: what would stop or endanger a run, found with no paid call and no write."""
+
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from shlex import quote
+
+from ..domain.dispatch.budget import Spend
+from ..domain.dispatch.campaign import Campaign
+from ..domain.dispatch.terms import Status, Tier
+from ..domain.errors import RalphError
+from ..domain.ledger.note import VerifierKey
+from .auditing import audited
+from .config import TierSettings, from_options
+from .dispatch.endpoint_checks import check_tiers
+from .dispatch.rules import record_rules
+from .dispatch.tiers import tier_settings
+from .findings import Diagnosis, Finding, Level, failure
+from .ledger.handle import Ledger
+from .ledger.rehearsal import rehearsal
+
+_PROGRAMS = {
+    "git": "`ralph loop` needs it; install it before you use that",
+    "claude": "install Claude Code if you want it as the agent of `ralph loop`",
+    "codex": "install Codex if you want it as the agent of `ralph loop`",
+}
+
+
+def doctor(
+    ledger: Ledger,
+    *,
+    provider: str | None = None,
+    base_url: str | None = None,
+    api_key_env: str | None = None,
+    model: str | None = None,
+) -> Diagnosis:
+    """It contacts only the endpoints that the arguments or `ralph.toml` name."""
+    flags = from_options(
+        TierSettings, provider=provider, base_url=base_url, api_key_env=api_key_env, model=model
+    )
+    examination = _Examination(ledger)
+    of_ledger = list(examination.check_ledger())
+    return Diagnosis.of(
+        [
+            *examination.check_config(),
+            *of_ledger,
+            *examination.check_permissions(),
+            *examination.check_endpoints(flags),
+            *_check_programs(),
+        ]
+    )
+
+
+def bad_config(error: RalphError) -> Finding:
+    return failure("config", error, "correct the file, then run `ralph doctor` again")
+
+
+class _Examination:
+    """A check that fails leaves the others to go on with what is known."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._campaign = Campaign()
+        self._key: VerifierKey | None = None
+        self._ledger_is_sound = False
+        self._config_is_sound = False
+
+    def check_ledger(self) -> Iterator[Finding]:
+        ledger = self._ledger
+        if not ledger.store.exists():
+            self._ledger_is_sound = True
+            next_step = "`ralph init` or `ralph seed` creates it, and its key; else check --db"
+            yield Finding("ledger", Level.INFO, f"{ledger.path} does not exist yet", next_step)
+            return
+        try:
+            with audited(ledger) as (audit, history):
+                self._key = history.key
+        except (RalphError, OSError) as error:
+            yield failure("ledger", error, "check --db, or bring back a copy with `ralph restore`")
+            return
+        if audit.clean:
+            self._ledger_is_sound, self._campaign = True, history.state.campaign
+            yield Finding("ledger", Level.OK, f"{ledger.path}: {audit.events:,} events audit clean")
+            yield from self._check_queue()
+        else:
+            detail = f"{ledger.path} does not verify: {next(iter(audit.violations), 'no head')}"
+            yield failure("ledger", detail, "`ralph audit` lists every violation")
+        if self._key:
+            yield self._check_key(self._key)
+
+    def check_config(self) -> Iterator[Finding]:
+        ledger = self._ledger
+        try:
+            config = ledger.config
+            if self._ledger_is_sound:
+                with rehearsal(ledger) as transaction:
+                    record_rules(transaction, config)
+        except RalphError as error:
+            yield bad_config(error)
+            return
+        self._config_is_sound = True
+        if ledger.config_file:
+            yield Finding("config", Level.OK, f"{ledger.config_file} is valid")
+        else:
+            yield Finding("config", Level.INFO, "no ralph.toml", "`ralph init` writes one")
+
+    def check_permissions(self) -> Iterator[Finding]:
+        ledger = self._ledger
+        key_file = ledger.keyring.key_file(self._key) if self._key else None
+        rules = (
+            (key_file, 0o077, Level.FAILURE, "can get at the signing key in", "go="),
+            (ledger.path, 0o077, Level.WARNING, "can get at the payloads and results in", "go="),
+            (ledger.keyring.home, 0o022, Level.WARNING, "can change the trusted keys in", "go-w"),
+            (ledger.config_file, 0o002, Level.WARNING, "can redirect your API key in", "o-w"),
+        )
+        modes = {path: mode for path, *_ in rules if path and (mode := _mode(path))}
+        loose = [
+            Finding("permissions", level, f"other users {risk} {path}", _chmod(change, path))
+            for path, forbidden, level, risk, change in rules
+            if path and modes.get(path, 0) & forbidden
+        ]
+        yield from loose
+        if modes and not loose:
+            yield Finding("permissions", Level.OK, "no file is more open than it should be")
+
+    def check_endpoints(self, flags: TierSettings) -> Iterator[Finding]:
+        if not self._config_is_sound:
+            yield Finding("endpoints", Level.INFO, "not checked", "correct ralph.toml first")
+            return
+        config = self._ledger.config
+        caps = (config.run.max_usd, self._campaign.account.limits.max_nanousd)
+        tiers = {tier: tier_settings(config, tier, flags) for tier in Tier}
+        yield from check_tiers(tiers, self._ledger.config_file, dollar_capped=caps != (None, None))
+
+    def _check_key(self, key: VerifierKey) -> Finding:
+        try:
+            self._ledger.keyring.signer(key)
+        except (RalphError, OSError) as error:
+            return failure("key", error, "put the key back, or set RALPH_HOME to where it is kept")
+        return Finding("key", Level.OK, f"the private key of {key.name} is at hand")
+
+    def _check_queue(self) -> Iterator[Finding]:
+        store, campaign = self._ledger.store, self._campaign
+        if store.stop_is_signalled():
+            detail = "a stop is requested, so a run would do nothing"
+            yield Finding("queue", Level.WARNING, detail, "`ralph resume` withdraws the request")
+        if store.run_is_alive():
+            yield Finding("queue", Level.INFO, "a run is going", "wait for it, or `ralph stop`")
+        elif campaign.runs:
+            yield Finding("queue", Level.INFO, "the last run crashed", "`ralph run` recovers it")
+        if cap := campaign.account.obstacle(Spend(1, 1, 1)):
+            detail = f"the campaign's {cap} budget is used up"
+            yield Finding("queue", Level.WARNING, detail, "raise it with `ralph budget`")
+        if parked := campaign.status_counts().get(Status.NEEDS_HUMAN):
+            detail = f"jobs that wait for a person: {parked:,}"
+            yield Finding("queue", Level.INFO, detail, "`ralph jobs --status needs_human`")
+
+
+def _check_programs() -> Iterator[Finding]:
+    for name, next_step in _PROGRAMS.items():
+        if found := shutil.which(name):
+            yield Finding(name, Level.OK, found)
+        else:
+            yield Finding(name, Level.INFO, "not on PATH", next_step)
+
+
+def _mode(path: Path) -> int | None:
+    try:
+        return stat.S_IMODE(path.stat().st_mode)
+    except OSError:
+        return None
+
+
+def _chmod(change: str, path: Path) -> str:
+    return f"chmod {change} {quote(str(path))}"

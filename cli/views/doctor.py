@@ -1,0 +1,27 @@
+"""`doctor`."""
+
+from typing import TYPE_CHECKING
+
+from rich.table import Table
+
+from .parts import console, count_of, say, text
+
+if TYPE_CHECKING:
+    from ...application.findings import Diagnosis
+
+_STYLES = {"ok": "green", "info": "dim", "warning": "yellow", "failure": "bold red"}
+
+
+def diagnosis(result: "Diagnosis") -> None:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(no_wrap=True)
+    grid.add_column(no_wrap=True, style="bold")
+    grid.add_column(overflow="fold")
+    for found in result.findings:
+        grid.add_row(text(found.level, _STYLES[found.level]), text(found.check), text(found.detail))
+        if found.next_step:
+            grid.add_row("", "", text(f"Next: {found.next_step}", "cyan"))
+    console.print(grid)
+    levels = [found.level.value for found in result.findings]
+    console.print()
+    say(", ".join(count_of(levels.count(level), level) for level in ("failure", "warning")), ".")
