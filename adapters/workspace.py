@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..domain.errors import InputError
-from . import files
+from . import text_files
 
 CONFIG_NAME = "ralph.toml"
 MAX_CONFIG_BYTES = 1_000_000
@@ -22,16 +22,21 @@ def find_config() -> Path | None:
 
 
 def read_config(path: Path) -> dict[str, Any]:
+    """The files of users' kinds come back as paths that hold from any folder."""
     import tomllib
 
     try:
-        return tomllib.loads(files.read_bounded(path, MAX_CONFIG_BYTES).decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: the text is not UTF-8; save it as UTF-8") from None
+        config = tomllib.loads(text_files.read(path, MAX_CONFIG_BYTES))
     except RecursionError:
         raise InputError(f"{path}: it is nested too deeply") from None
     except ValueError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
+    kinds = config.get("kinds")
+    for kind in kinds.values() if isinstance(kinds, dict) else ():
+        for key in ("prompt", "schema") if isinstance(kind, dict) else ():
+            if kind.get(key) and isinstance(kind[key], str):
+                kind[key] = str(path.parent / os.path.expanduser(kind[key]))  # noqa: PTH111
+    return config
 
 
 def find_ledger(config: Path | None) -> Path:

@@ -11,6 +11,7 @@ from . import jsontext
 
 _TEXT_PATTERN = r"\S"
 _NOT_IN_URL = re.compile(r"[\s\x00-\x1f]")
+_RELATIVE_FILE = re.compile(r"file:[^/\\\x00-\x1f][^\x00-\x1f]*")
 _WORDING = {
     "missing": "is missing",
     "extra_forbidden": "is not a known key",
@@ -35,8 +36,18 @@ def web_url(url: str) -> str:
     return url
 
 
+def source_url(url: str) -> str:
+    """A web address, or `file:` and a relative path. Either is only a name: none is opened."""
+    if not url.startswith("file:"):
+        return web_url(url)
+    if not _RELATIVE_FILE.fullmatch(url):
+        raise ValueError("should be file: and a relative path, as in file:acme/about.txt")
+    return url
+
+
 Text = Annotated[str, Field(pattern=_TEXT_PATTERN)]
 Url = Annotated[str, Field(max_length=2048), AfterValidator(web_url)]
+SourceUrl = Annotated[str, Field(max_length=2048), AfterValidator(source_url)]
 
 
 def problems(error: ValidationError) -> list[str]:

@@ -2,21 +2,35 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache, partial
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from ...domain.dispatch import messages, replies
 from ...domain.dispatch.campaign import Campaign
+from ...domain.dispatch.contracts import RESULT_CONTRACTS
 from ...domain.dispatch.events import Inputs
 from ...domain.dispatch.job import Job
 from ...domain.dispatch.messages import Dependency
 from ...domain.jsontext import JsonObject
 from ...domain.ledger.content import Content
 
+if TYPE_CHECKING:
+    from ...domain.dispatch.own_contract import OwnContract
+
 Read = Callable[[int], Content]
 """Gives the content of an event, checked against its commitment."""
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A user's kind as its two files gave it, so that nothing needs them again."""
+
+    prompt_file: str
+    prompt: str
+    schema_file: str
+    schema: JsonObject
 
 
 @dataclass(frozen=True)
@@ -25,10 +39,13 @@ class Instructions:
 
     prompt: str
     schema: JsonObject
+    """As it is sent: the whole envelope, reduced."""
+    definition: Definition | None = None
 
     def to_bytes(self) -> bytes:
         # Keys stay in order: a model writes a schema's properties in the order that they come.
-        return orjson.dumps({"prompt": self.prompt, "schema": self.schema})
+        own = {"definition": self.definition} if self.definition else {}
+        return orjson.dumps({"prompt": self.prompt, "schema": self.schema, **own})
 
     @cached_property
     def schema_bytes(self) -> int:
@@ -36,7 +53,9 @@ class Instructions:
 
     @classmethod
     def read(cls, read: Read, seq: int) -> "Instructions":
-        return cls(**read_json(read, seq))
+        stored = read_json(read, seq)
+        definition = Definition(**stored["definition"]) if "definition" in stored else None
+        return cls(stored["prompt"], stored["schema"], definition)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +84,19 @@ def read_result(
 ) -> replies.Result:
     payload = read_json(read, job.payload)
     dependencies = _dependencies(read, campaign.jobs, rests_on or job.rests_on)
-    return replies.read_result(text, job.kind, payload, dependencies, campaign.policy.scout_quota)
+    own = None
+    if job.kind not in RESULT_CONTRACTS:
+        defined = read_json(read, campaign.kinds[job.kind].seq)
+        own = own_contract(orjson.dumps(defined["definition"]["schema"]))
+    quota = campaign.policy.scout_quota
+    return replies.read_result(text, job.kind, payload, dependencies, quota, own)
+
+
+@lru_cache(maxsize=64)
+def own_contract(schema: bytes) -> "OwnContract":
+    from ...domain.dispatch.own_contract import OwnContract
+
+    return OwnContract(orjson.loads(schema))
 
 
 def read_json(read: Read, seq: int | None) -> Any:
@@ -77,6 +108,8 @@ def _dependencies(
 ) -> list[Dependency]:
     upstream = (jobs[job_id] for job_id in ids or ())
     return [
-        Dependency(up.id, up.ref, up.kind, read_json(read, up.payload), read_json(read, up.result))
+        Dependency(
+            up.id, up.ref, up.kind, partial(read_json, read, up.payload), read_json(read, up.result)
+        )
         for up in upstream
     ]

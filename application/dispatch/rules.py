@@ -16,19 +16,24 @@ from ...domain.dispatch.terms import Tier
 from ...domain.errors import InputError
 from ..config import Config
 from ..ledger.transaction import Transaction
+from . import own_kinds
 from .cases import Instructions
+from .kind_settings import KindSettings
 
 
-class BuiltInKind(NamedTuple):
-    tier: Tier
-    always_gated: bool
-    reads_dependencies: bool
+class Traits(NamedTuple):
+    """What holds for a kind until `ralph.toml` says otherwise."""
+
+    tier: Tier = Tier.T1
+    gated: bool = True
+    reads_dependencies: bool = True
 
 
 BUILT_IN_KINDS = {
-    "scout": BuiltInKind(Tier.T1, always_gated=True, reads_dependencies=False),
-    "dossier_section": BuiltInKind(Tier.T1, always_gated=False, reads_dependencies=False),
-    "dossier_assemble": BuiltInKind(Tier.T2, always_gated=True, reads_dependencies=True),
+    "note": Traits(),
+    "scout": Traits(reads_dependencies=False),
+    "dossier_section": Traits(gated=False, reads_dependencies=False),
+    "dossier_assemble": Traits(Tier.T2),
 }
 
 
@@ -39,10 +44,8 @@ def record_rules(transaction: Transaction, config: Config) -> None:
         transaction.append(PolicySet(policy=policy))
     if campaign.budget is None:
         transaction.append(BudgetSet(limits=CAMPAIGN_DEFAULTS, chosen=Limits()))
-    for name in config.kinds.keys() - BUILT_IN_KINDS.keys():
-        raise InputError(f"ralph.toml: kinds.{name} is not one of: {', '.join(BUILT_IN_KINDS)}")
-    for name in BUILT_IN_KINDS:
-        _record_kind(transaction, name, config)
+    for name in dict.fromkeys([*BUILT_IN_KINDS, *campaign.kinds, *config.kinds]):
+        _record_kind(transaction, name, config.kinds.get(name) or KindSettings())
     critic = critic_instructions(policy).to_bytes()
     if campaign.critic is None or transaction.content(campaign.critic.seq).body != critic:
         transaction.append(CriticDefined().holding(critic))
@@ -61,20 +64,29 @@ def critic_instructions(policy: Policy) -> Instructions:
     return _instructions("critic", Verdict, policy)
 
 
-def _record_kind(transaction: Transaction, name: str, config: Config) -> None:
-    campaign, kind = transaction.campaign, BUILT_IN_KINDS[name]
-    recorded = campaign.kinds.get(name)
-    gated = config.kinds[name].gated if name in config.kinds else None
-    if gated is False and kind.always_gated:
-        raise InputError(f"ralph.toml: kinds.{name}.gated cannot be false; it is always reviewed")
-    if gated is None:
-        gated = recorded.gated if recorded else kind.always_gated
-    body = _instructions(name, RESULT_CONTRACTS[name], campaign.policy).to_bytes()
-    if not recorded or recorded.gated != gated or transaction.content(recorded.seq).body != body:
+def _record_kind(transaction: Transaction, name: str, settings: KindSettings) -> None:
+    policy, recorded = transaction.campaign.policy, transaction.campaign.kinds.get(name)
+    before = Instructions.read(transaction.content, recorded.seq) if recorded else None
+    if name in BUILT_IN_KINDS:
+        _check_built_in(name, settings)
+        told = _instructions(name, RESULT_CONTRACTS[name], policy)
+    else:
+        told = own_kinds.instructions(name, settings, before.definition if before else None, policy)
+    standing = recorded or BUILT_IN_KINDS.get(name, Traits())
+    tier = Tier[settings.tier.upper()] if settings.tier else standing.tier
+    gated = standing.gated if settings.gated is None else settings.gated
+    if told != before or (tier, gated) != (standing.tier, standing.gated):
         defined = KindDefined(
-            kind=name, tier=kind.tier, gated=gated, reads_dependencies=kind.reads_dependencies
+            kind=name, tier=tier, gated=gated, reads_dependencies=standing.reads_dependencies
         )
-        transaction.append(defined.holding(body))
+        transaction.append(defined.holding(told.to_bytes()))
+
+
+def _check_built_in(name: str, settings: KindSettings) -> None:
+    if settings.gated is False and BUILT_IN_KINDS[name].gated:
+        raise InputError(f"ralph.toml: kinds.{name}.gated cannot be false; it is always reviewed")
+    if settings.prompt or settings.schema_file:
+        raise InputError(f"ralph.toml: kinds.{name} is built in; give your own kind another name")
 
 
 def _instructions(name: str, contract: type[Contract], policy: Policy) -> Instructions:

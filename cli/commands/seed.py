@@ -1,19 +1,32 @@
 """`seed` and `enqueue`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+from ..output import tell
 from ..session import Session, example, writes
 
 
-@click.command(epilog=example("ralph seed jobs.json --dry-run"))
+@click.command(
+    epilog=example(
+        'ralph seed vendors.csv --task "Write a note on {Vendor}" --sources pages/',
+        "ralph seed jobs.json --update --dry-run",
+    )
+)
 @click.argument("file", required=False, type=Path)
 @click.option("--manifest", type=Path, metavar="FILE", help="The same as the FILE argument.")
 @click.option("--dry-run", is_flag=True, help="Check and estimate the cost, and change nothing.")
+@click.option("--update", is_flag=True, help="Replace the jobs that changed, and their dependents.")
+@click.option("--task", metavar="TEXT", help="CSV: what to do for a row. {Column} is its cell.")
+@click.option("--sources", type=Path, metavar="DIR", help="CSV: a row's pages are in DIR/<ref>/.")
+@click.option("--kind", metavar="KIND", help="CSV: the kind of every job. [default: note]")
+@click.option("--ref", metavar="COLUMN", help="CSV: what names a job. [default: ref, or the first]")
+@click.option("--skip-missing", is_flag=True, help="CSV: leave out the rows that have no source.")
 @writes
-def seed(session: Session, file: Path | None, manifest: Path | None, dry_run: bool) -> None:
-    """Add the jobs in a manifest: all of them, or none.
+def seed(session: Session, file: Path | None, manifest: Path | None, **options: Any) -> None:
+    """Add the jobs in a CSV, JSON or JSON Lines file: all, or none.
 
     Seeding the same file again adds nothing.
     """
@@ -23,12 +36,16 @@ def seed(session: Session, file: Path | None, manifest: Path | None, dry_run: bo
     if source is None or (file and manifest):
         raise click.UsageError("name one manifest file")
     with session.announcing_creation():
-        seeded = seeding.seed(session.ledger, source, dry_run=dry_run)
+        seeded = seeding.seed(session.ledger, source, **options)
+    for warning in seeded.warnings:
+        tell(f"warning: {warning}")
     session.show(seeded, "seed.seeded")
 
 
 @click.command(epilog=example("ralph enqueue --kind dossier_section --payload-file acme.json"))
-@click.option("--kind", required=True, help="scout, dossier_section or dossier_assemble.")
+@click.option(
+    "--kind", required=True, help="note, scout, dossier_section, dossier_assemble or yours."
+)
 @click.option("--payload", metavar="JSON", help="An object with a task, and usually evidence.")
 @click.option("--payload-file", type=Path, metavar="FILE", help="The payload, from a file.")
 @click.option("--ref", help="A name for the job.")

@@ -71,10 +71,10 @@ class Campaign:
     def dependents(self, job: Job) -> Iterator[Job]:
         return map(self.newest, self._dependents.get(job.root, ()))
 
-    def downstream(self, job: Job) -> Iterator[Job]:
-        """The current generation of all that depends on a job, directly or not."""
+    def downstream(self, *jobs: Job) -> Iterator[Job]:
+        """The current generation of all that depends on these jobs, directly or not."""
         seen = set()
-        frontier = [job]
+        frontier = [*jobs]
         while frontier:
             for dependent in self.dependents(frontier.pop()):
                 if dependent.id not in seen:

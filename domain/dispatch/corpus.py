@@ -81,7 +81,7 @@ class Case(_Part):
 
     def _dependencies(self) -> list[messages.Dependency]:
         return [
-            messages.Dependency(job_id, None, upstream.kind, upstream.payload, upstream.result)
+            messages.Dependency(job_id, None, upstream.kind, upstream.payload.copy, upstream.result)
             for job_id, upstream in enumerate(self.dependencies, 1)
         ]
 

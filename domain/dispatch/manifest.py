@@ -1,15 +1,15 @@
 """Check the jobs that a user asks for, and report every fault at once."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from .. import jsontext, secrets, validation
-from ..validation import Text, Url
+from ..validation import SourceUrl, Text
 
 MAX_MANIFEST_BYTES = 256_000_000
 MAX_PAYLOAD_BYTES = 1_000_000
@@ -28,7 +28,7 @@ class _Open(BaseModel):
 
 class _Evidence(_Open):
     source_id: Text
-    url: Url
+    url: SourceUrl
     excerpt: Text
     sha256: str | None = None
 
@@ -59,17 +59,60 @@ class JobSpec:
     key: str | None
     after_lineages: tuple[int, ...] = ()
     """Dependencies that were named by id, and so are known already."""
+    row: bytes | None = None
+    """The spreadsheet row that it was made from."""
+
+
+@dataclass
+class Batch:
+    """All that was read from one input."""
+
+    specs: list[JobSpec] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    faulty_refs: set[str] = field(default_factory=set)
+    skipped: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands for an entry that could not be parsed, so that the rest are still checked."""
+
+    why: str
+
+
+def read_batch(entries: Iterable[tuple[str, object]], kinds: Collection[str]) -> Batch:
+    batch = Batch()
+    for position, entry in entries:
+        spec = read_entry(entry, position, kinds)
+        if isinstance(spec, JobSpec):
+            batch.specs.append(spec)
+        else:
+            batch.problems += spec
+            batch.faulty_refs.add(str(entry.get("ref")) if isinstance(entry, dict) else "")
+    return batch
+
+
+def is_nameable(ref: object) -> bool:
+    """Whether a message may repeat this ref."""
+    return isinstance(ref, str) and 0 < len(ref) <= 200 and not secrets.holds_secret(ref)
 
 
 def read_entry(
-    entry: object, position: str, kinds: Collection[str], *, needs_ref: bool = True
+    entry: object,
+    position: str,
+    kinds: Collection[str],
+    *,
+    needs_ref: bool = True,
+    named_by_ref: bool = True,
 ) -> JobSpec | list[str]:
     """One job of a manifest, or its faults. `position` names it when its ref cannot."""
+    if isinstance(entry, Unreadable):
+        return [f"{position}: {entry.why}"]
     if not isinstance(entry, dict):
         return [f"{position}: should be an object with ref, kind and payload"]
     ref = entry.get("ref")
-    nameable = isinstance(ref, str) and 0 < len(ref) <= 200 and not secrets.holds_secret(ref)
-    place = f'job "{ref}"' if nameable else position
+    place = f'job "{ref}"' if named_by_ref and is_nameable(ref) else position
     faults = list(_faults(entry, kinds, needs_ref))
     payload = b""
     if not faults:

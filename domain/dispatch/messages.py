@@ -1,6 +1,6 @@
 """The exact text that is sent to a model. Replay renders it again, so it is part of the format."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -16,7 +16,8 @@ class Dependency:
     job_id: int
     ref: str | None
     kind: str
-    payload: JsonObject
+    load_payload: Callable[[], JsonObject]
+    """Payloads are large, and only a quote that is found nowhere else needs one."""
     result: JsonObject
     """The whole envelope."""
 

@@ -3,23 +3,29 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import ValidationError
 
 from .. import jsontext, secrets, validation
 from ..jsontext import JsonObject
 from .calls import MAX_REPLY_BYTES, Rejected, Reply
-from .contracts import RESULT_CONTRACTS, Contract, Verdict
+from .contracts import RESULT_CONTRACTS, Contract, OwnEnvelope, Verdict
 from .evidence import Sources, fold
 from .messages import Dependency
 from .terms import Defect
+
+if TYPE_CHECKING:
+    from .own_contract import OwnContract
 
 _PROBLEMS_SHOWN = 5
 _FENCE_OPENING = re.compile(r"```[A-Za-z0-9]*\s*")
 _ESCAPE = re.compile(r"\\(?:u00([0-7][0-9A-Fa-f])|[bfnrt])")
 
 ContractT = TypeVar("ContractT", bound=Contract)
+Citation = tuple[str, list[str], str]
+Passage = tuple[str, str]
+"""A URL, and text that is found there."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,14 +58,23 @@ def screen(reply: Reply) -> tuple[bytes, Rejected | None]:
 
 
 def read_result(
-    text: str, kind: str, payload: JsonObject, dependencies: Sequence[Dependency], scout_quota: int
+    text: str,
+    kind: str,
+    payload: JsonObject,
+    dependencies: Sequence[Dependency],
+    scout_quota: int,
+    own: "OwnContract | None" = None,
 ) -> Result:
-    envelope, body, _ = _read(text, RESULT_CONTRACTS[kind])
-    if kind == "scout":
-        _check_names(envelope["RESULT"]["candidates"], payload, scout_quota)
-    sources = Sources(_quotable(payload, dependencies))
-    for place, urls, quote in citations(envelope["RESULT"]):
-        sources.check(urls, quote, place)
+    """`own` is the contract of a kind that is not built in."""
+    envelope, body, _ = _read(text, OwnEnvelope if own else RESULT_CONTRACTS[kind])
+    result = envelope["RESULT"]
+    if own:
+        if problems := own.problems(result) or list(_malformed_citations(result)):
+            raise _broken(problems)
+        body = jsontext.canonical(envelope)
+    elif kind == "scout":
+        _check_names(result["candidates"], payload, scout_quota)
+    _check_quotes(list(citations(result)), payload, dependencies)
     return Result(body, envelope["CONFIDENCE"])
 
 
@@ -78,26 +93,63 @@ def read_verdict(text: str) -> Review:
     raise Rejected(Defect.INCONSISTENT_VERDICT, problem)
 
 
-def citations(node: Any, place: str = "RESULT") -> Iterator[tuple[str, list[str], str]]:
+def citations(node: Any, place: str = "RESULT") -> Iterator[Citation]:
     """The place, cited URLs and quote of every object in a result that quotes a source."""
+    for at, quoting in _objects_with_quote(node, place):
+        urls = [quoting["source_url"]] if "source_url" in quoting else quoting.get("sources")
+        if urls and type(urls) is list and all(type(t) is str for t in (quoting["quote"], *urls)):
+            yield at, urls, quoting["quote"]
+
+
+def _objects_with_quote(node: Any, place: str) -> Iterator[tuple[str, JsonObject]]:
     if isinstance(node, list):
         for index, item in enumerate(node):
-            yield from citations(item, f"{place}[{index}]")
+            if isinstance(item, dict | list):
+                yield from _objects_with_quote(item, f"{place}[{index}]")
     elif isinstance(node, dict):
-        if "quote" in node and "source_url" in node:
-            yield place, [node["source_url"]], node["quote"]
-        elif "quote" in node and "sources" in node:
-            yield place, node["sources"], node["quote"]
+        if node.get("quote") is not None:
+            yield place, node
         for key, member in node.items():
             if not isinstance(member, str):
-                yield from citations(member, f"{place}.{key}")
+                yield from _objects_with_quote(member, f"{place}.{key[:60]}")
 
 
-def _quotable(payload: JsonObject, dependencies: Sequence[Dependency]) -> Iterator[tuple[str, str]]:
-    for pack in (payload, *(dependency.payload for dependency in dependencies)):
-        for item in pack.get("evidence") or ():
-            yield item["url"], item["excerpt"]
-    # These were checked when the dependency committed, and may come from further upstream.
+def _malformed_citations(result: JsonObject) -> Iterator[str]:
+    """However loose a user's schema is, no quote slips past the evidence check by its type."""
+    for place, quoting in _objects_with_quote(result, "RESULT"):
+        if "source_url" in quoting and {type(quoting["source_url"]), type(quoting["quote"])} != {
+            str
+        }:
+            yield f"{place} has a quote, so its quote and source_url should both be text"
+
+
+def _check_quotes(
+    cited: list[Citation], payload: JsonObject, dependencies: Sequence[Dependency]
+) -> None:
+    passages = [*_excerpts(payload), *_quoted_by(dependencies)]
+    try:
+        _find_all(cited, passages)
+    except Rejected:
+        if not dependencies:
+            raise
+        # One payload at a time, keeping only what is cited.
+        wanted = {url for _, urls, _ in cited for url in urls}
+        upstream = (each for up in dependencies for each in _excerpts(up.load_payload()))
+        _find_all(cited, [*passages, *{each: None for each in upstream if each[0] in wanted}])
+
+
+def _find_all(cited: list[Citation], passages: list[Passage]) -> None:
+    sources = Sources(passages)
+    for place, urls, quote in cited:
+        sources.check(urls, quote, place)
+
+
+def _excerpts(payload: JsonObject) -> list[Passage]:
+    return [(item["url"], item["excerpt"]) for item in payload.get("evidence") or ()]
+
+
+def _quoted_by(dependencies: Sequence[Dependency]) -> Iterator[Passage]:
+    """These were checked when the dependency committed, and may come from further upstream."""
     for dependency in dependencies:
         for _, urls, quote in citations(dependency.result["RESULT"]):
             if len(urls) == 1:
@@ -116,9 +168,12 @@ def _read(text: str, contract: type[ContractT]) -> tuple[JsonObject, bytes, Cont
     try:
         return document, body, contract.model_validate(document)
     except ValidationError as error:
-        found = validation.problems(error)
-        more = f"; and {len(found) - _PROBLEMS_SHOWN} more" if len(found) > _PROBLEMS_SHOWN else ""
-        raise Rejected(Defect.CONTRACT_BROKEN, "; ".join(found[:_PROBLEMS_SHOWN]) + more) from None
+        raise _broken(validation.problems(error)) from None
+
+
+def _broken(found: list[str]) -> Rejected:
+    more = f"; and {len(found) - _PROBLEMS_SHOWN} more" if len(found) > _PROBLEMS_SHOWN else ""
+    return Rejected(Defect.CONTRACT_BROKEN, "; ".join(found[:_PROBLEMS_SHOWN]) + more)
 
 
 def _unwrap(text: str) -> str:

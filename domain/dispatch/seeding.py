@@ -1,35 +1,46 @@
-"""Decide what a manifest adds to a campaign: the order, the ids, and what is already there."""
+"""Compare a manifest with a campaign: what is new, what is there already, and what has changed."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
 from .campaign import Campaign
+from .job import Job
 from .manifest import JobSpec
+
+Stored = Callable[[int], bytes | None]
+"""Gives the content of an event, or None if it was erased."""
 
 
 @dataclass(frozen=True, slots=True)
-class NewJob:
-    id: int
+class Placed:
     spec: JobSpec
+    root: int
+    """Its lineage. For a new job, the id that it gets unless an update comes between."""
     depends_on: tuple[int, ...]
 
 
 @dataclass
 class Plan:
-    new: list[NewJob] = field(default_factory=list)
-    ids: dict[str | None, int] = field(default_factory=dict)
+    new: list[Placed] = field(default_factory=list)
+    changed: list[Placed] = field(default_factory=list)
+    kept: list[Placed] = field(default_factory=list)
+    redacted: list[Placed] = field(default_factory=list)
+    """Their text was erased on purpose, so they are left as they are."""
+    roots: dict[str | None, int] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
 
 def plan(
     campaign: Campaign,
     specs: Sequence[JobSpec],
-    payload_of: Callable[[int], bytes],
+    stored: Stored,
     faulty_refs: Collection[str] = (),
+    *,
+    update: bool = False,
 ) -> Plan:
     """`faulty_refs` are in the manifest but failed their own checks, which is reported already."""
-    planner = _Planner(campaign, payload_of, faulty_refs)
+    planner = _Planner(campaign, stored, faulty_refs, update)
     for spec in _in_waves(specs, planner.plan.problems):
         planner.place(spec)
     return planner.plan
@@ -37,69 +48,75 @@ def plan(
 
 class _Planner:
     def __init__(
-        self, campaign: Campaign, payload_of: Callable[[int], bytes], faulty_refs: Collection[str]
+        self, campaign: Campaign, stored: Stored, faulty_refs: Collection[str], update: bool
     ) -> None:
         self.plan = Plan()
         self._campaign = campaign
-        self._payload_of = payload_of
+        self._stored = stored
         self._faulty = set(faulty_refs)
-        self._roots: dict[str | None, int] = {}
-        self._new_by_key: dict[str | None, NewJob] = {}
+        self._update = update
+        self._by_key: dict[str | None, Placed] = {}
 
     def place(self, spec: JobSpec) -> None:
-        roots = self._dependencies(spec)
+        campaign, roots = self._campaign, self._dependencies(spec)
         if roots is None:
             self._faulty.add(spec.ref or "")
-        elif spec.key in self._campaign.root_by_key:
-            job = self._campaign.newest(self._campaign.root_by_key[spec.key])
-            self._match(
-                spec, roots, job.id, job.kind, self._payload_of(job.payload), job.depends_on
-            )
-            self._roots[spec.ref] = job.root
-        elif spec.key and (twin := self._new_by_key.get(spec.key)):
-            self._match(spec, roots, twin.id, twin.spec.kind, twin.spec.payload, twin.depends_on)
-            self._roots[spec.ref] = twin.id
+            return
+        if spec.key and (placed := self._by_key.get(spec.key)):
+            self._match_twin(Placed(spec, placed.root, roots), placed)
+        elif spec.key in campaign.root_by_key:
+            placed = Placed(spec, campaign.root_by_key[spec.key], roots)
+            self._match_recorded(placed, campaign.newest(placed.root))
         else:
-            new = NewJob(self._campaign.next_job_id + len(self.plan.new), spec, roots)
-            self.plan.new.append(new)
-            self._new_by_key[spec.key] = new
-            self._roots[spec.ref] = self.plan.ids[spec.ref] = new.id
+            placed = Placed(spec, campaign.next_job_id + len(self.plan.new), roots)
+            self.plan.new.append(placed)
+        self._by_key[spec.key] = placed
+        self.plan.roots[spec.ref] = placed.root
 
     def _dependencies(self, spec: JobSpec) -> tuple[int, ...] | None:
-        roots = set()
+        roots, complete = set(spec.after_lineages), True
         for ref in spec.depends_on:
-            if root := self._roots.get(ref) or self._campaign.root_by_ref.get(ref):
+            if root := self.plan.roots.get(ref) or self._campaign.root_by_ref.get(ref):
                 roots.add(root)
                 continue
+            complete = False
             if ref not in self._faulty:
                 self.plan.problems.append(
                     f"{spec.place}: depends_on names {ref[:200]!r}, "
                     "which is neither in this manifest nor in the ledger"
                 )
-            return None
-        return tuple(sorted({*roots, *spec.after_lineages}))
+        return tuple(sorted(roots)) if complete else None
 
-    def _match(
-        self,
-        spec: JobSpec,
-        roots: tuple[int, ...],
-        job_id: int,
-        kind: str,
-        payload: bytes,
-        depends_on: tuple[int, ...],
-    ) -> None:
-        """A key that is in use must mean the same job again."""
-        self.plan.ids[spec.ref] = job_id
-        same = {
-            "kind": spec.kind == kind,
-            "payload": spec.payload == payload,
-            "depends_on": roots == depends_on,
-        }
-        if differing := [name for name, equal in same.items() if not equal]:
+    def _match_twin(self, placed: Placed, twin: Placed) -> None:
+        if differing := _differences(placed, twin.spec.kind, twin.spec.payload, twin.depends_on):
             self.plan.problems.append(
-                f"{spec.place}: the key {spec.key!r} already names job {job_id}, which has another "
-                f"{' and '.join(differing)}; give this job a new ref or idempotency_key"
+                f"{placed.spec.place}: the key {placed.spec.key!r} also names {twin.spec.place}, "
+                f"which has another {differing}; give each its own idempotency_key"
             )
+
+    def _match_recorded(self, placed: Placed, job: Job) -> None:
+        payload = self._stored(job.payload)
+        if payload is None:
+            self.plan.redacted.append(placed)
+        elif not (differing := _differences(placed, job.kind, payload, job.depends_on)):
+            self.plan.kept.append(placed)
+        elif self._update:
+            self.plan.changed.append(placed)
+        else:
+            self.plan.problems.append(
+                f"{placed.spec.place}: the key {placed.spec.key!r} already names job {job.id}, "
+                f"which has another {differing}; `seed --update` replaces that job, and a new ref "
+                "or idempotency_key keeps both"
+            )
+
+
+def _differences(placed: Placed, kind: str, payload: bytes, depends_on: tuple[int, ...]) -> str:
+    same = {
+        "kind": placed.spec.kind == kind,
+        "payload": placed.spec.payload == payload,
+        "depends_on": placed.depends_on == depends_on,
+    }
+    return " and ".join(name for name, equal in same.items() if not equal)
 
 
 def _in_waves(specs: Sequence[JobSpec], problems: list[str]) -> list[JobSpec]:

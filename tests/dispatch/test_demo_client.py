@@ -67,7 +67,7 @@ def play(manifest):
         if set(needs) <= set(committed) and (
             result := work(job, [committed[need] for need in needs], steps)
         ):
-            committed[ref] = Dependency(number, ref, job["kind"], job["payload"], result)
+            committed[ref] = Dependency(number, ref, job["kind"], job["payload"].copy, result)
         stories[ref] = " ".join(steps) or "blocked"
     return stories, committed
 
