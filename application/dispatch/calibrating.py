@@ -28,7 +28,7 @@ from ..ledger.rehearsal import rehearsal
 from .critic_trial import FAILURES_PER_CASE, Trial, TrialProgress
 from .rules import configured_policy, critic_instructions
 from .running import DEFAULT_TIMEOUT
-from .tiers import Lane, http_lanes, own_lanes, tier_settings
+from .tiers import Lane, how_to_price, http_lanes, own_lanes, tier_settings
 
 MAX_FILE_BYTES = 64_000_000
 DEFAULT_PATIENCE = 60.0
@@ -119,13 +119,6 @@ def score_observations(
     stop = Stop(Ending.DRAINED, "scored from saved observations")
     report = calibration.score(cases, seen, policy)
     return _calibration(report, provenance, policy, stop, Account(Limits()))
-
-
-def how_to_price(plan: TierPlan) -> str:
-    return (
-        f"set tiers.{plan.tier.name.lower()}.price = {{ input = …, output = … }} in ralph.toml, "
-        "in dollars per million tokens"
-    )
 
 
 def _load_corpus(file: PathName | None) -> Corpus:

@@ -17,7 +17,7 @@ from ...domain.dispatch.health import Health, Remedy, backoff_ceiling, remedy_fo
 from ...domain.dispatch.terms import Ending, Failure
 from .cases import Instructions
 from .claiming import spend_for, why_too_large
-from .recording import _believable, safe_text
+from .recording import safe_text
 from .tiers import Lane
 
 FAILURES_PER_CASE = 3
@@ -120,14 +120,11 @@ class Trial:
         del self._in_flight[finished.call]
 
     def _settle(self, spend: Spend, answer: Reply | CallFailed) -> None:
-        """When the cost is unknown, the reserved dollars stay held."""
-        price, usage, held = self._lane.plan.price, _believable(answer.usage), spend.nanousd or 0
-        if price and usage:
-            self._account.settle(held, cost := price.cost(usage))
+        price, held = self._lane.plan.price, spend.nanousd or 0
+        if price and (cost := price.settled(answer)) is not None:
+            self._account.settle(held, cost)
             if cost > held and self._account.limits.max_nanousd is not None:
                 self._stop = self._stop or endings.OVERRUN
-        elif isinstance(answer, CallFailed) and answer.unbilled:
-            self._account.settle(held, 0)
 
     def _failed(self, question: _Question, failed: CallFailed) -> None:
         health, now, case_id = self._health, self._pool.now(), question.case_id

@@ -14,8 +14,7 @@ from ...domain.dispatch.terms import Failure, Tier
 from ...domain.errors import InputError
 from ..config import TierSettings
 from ..findings import Finding, Level, failure
-from .calibrating import how_to_price
-from .tiers import endpoint_for, plan_for
+from .tiers import endpoint_for, how_to_price, plan_for
 
 _NEXT_STEPS = {
     Failure.BAD_KEY: "put a valid key in the variable that --api-key-env or api_key_env names",

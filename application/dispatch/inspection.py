@@ -41,6 +41,8 @@ class JobDetail(JobSummary):
     reviewed: bool
     critic_review: JsonObject | None
     explanation: str | None
+    imported_result: str | None
+    """What the original dispatcher had, which has not passed today's checks."""
     last_reply: str | None
 
 
@@ -71,8 +73,9 @@ def show(ledger: Ledger, job: JobName) -> JobDetail:
             confidence=envelope.get("CONFIDENCE"),
             reviewed=row.verdict is not None,
             critic_review=reading.json(row.verdict),
-            explanation="it was imported" if imported else reading.text(row.explanation),
-            last_reply=reading.text(row.explanation if imported else row.reply),
+            explanation=None if imported else reading.text(row.explanation),
+            imported_result=reading.text(row.explanation) if imported else None,
+            last_reply=reading.text(row.reply),
         )
 
 

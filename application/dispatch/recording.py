@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 from ...domain import secrets
 from ...domain.dispatch import replies, routing
-from ...domain.dispatch.calls import CallFailed, Rejected, Reply, Usage
+from ...domain.dispatch.calls import CallFailed, Rejected, Reply
 from ...domain.dispatch.events import CallFinished, TierPlan
 from ...domain.dispatch.job import Job
+from ...domain.dispatch.pricing import believable_usage
 from ...domain.dispatch.replies import Result, Review
 from ...domain.dispatch.terms import Outcome, Reason, Status, Tier
-from ...domain.ledger.events import MAX_INTEGER, Decided
+from ...domain.ledger.events import Decided
 from ..ledger.transaction import Transaction
 from .cases import read_json, read_result
 from .claiming import Ticket
 
 MAX_ERROR_CHARS = 2_000
-_MAX_TOKENS = 2**32
 
 Judged = Result | Review | Rejected | CallFailed
 
@@ -105,12 +105,7 @@ def _finished(returned: Returned, judged: Judged, plan: TierPlan) -> CallFinishe
         outcome, reason = Outcome.FAILED, judged.failure
     elif isinstance(judged, Rejected):
         outcome, reason = Outcome.REJECTED_OUTPUT, judged.defect
-    usage = _believable(answer.usage)
-    cost = None
-    if plan.price and usage:
-        cost = min(plan.price.cost(usage), MAX_INTEGER)
-    elif plan.price and isinstance(answer, CallFailed) and answer.unbilled:
-        cost = 0
+    usage = believable_usage(answer)
     reply = answer if isinstance(answer, Reply) else None
     return CallFinished(
         job=returned.ticket.job,
@@ -123,19 +118,10 @@ def _finished(returned: Returned, judged: Judged, plan: TierPlan) -> CallFinishe
         output_tokens=usage.output_tokens if usage else None,
         cache_read_tokens=(usage.cache_read_tokens or None) if usage else None,
         cache_write_tokens=(usage.cache_write_tokens or None) if usage else None,
-        nanousd=cost,
+        nanousd=plan.price.settled(answer) if plan.price else None,
         served_by=_label(reply.model) if reply else None,
         request_id=_label(reply.request_id) if reply else None,
     )
-
-
-def _believable(usage: object) -> Usage | None:
-    """A prompt of no tokens is a server that does not count, so the reserved dollars stay held."""
-    if not isinstance(usage, Usage) or not usage.input_tokens:
-        return None
-    cached = (usage.cache_read_tokens, usage.cache_write_tokens)
-    counts = (usage.input_tokens, usage.output_tokens, *cached)
-    return usage if all(type(n) is int and 0 <= n < _MAX_TOKENS for n in counts) else None
 
 
 def _label(text: object) -> str | None:

@@ -21,7 +21,7 @@ from ..ledger.handle import Ledger
 from ..ledger.transaction import Transaction
 from .dispatcher import Dispatcher, Progress, Timing
 from .rules import record_rules
-from .tiers import Lane, http_lanes, own_lanes, tier_settings
+from .tiers import Lane, how_to_price, http_lanes, own_lanes, tier_settings
 
 DEFAULT_WALL_SECONDS = 14_400.0
 DEFAULT_TIMEOUT = 180.0
@@ -143,13 +143,8 @@ def _start(
     plans = tuple(lane.plan for lane in lanes.values())
     dollar_capped = not (chosen.max_nanousd is campaign.account.limits.max_nanousd is None)
     if dollar_capped and (unpriced := [plan for plan in plans if plan.price is None]):
-        raise InputError(
-            *(
-                f"a dollar cap needs the price of {plan.model}, in dollars per million tokens; set "
-                f"tiers.{plan.tier.name.lower()}.price = {{ input = …, output = … }} in ralph.toml"
-                for plan in unpriced
-            )
-        )
+        needs = "a dollar cap needs the price of"
+        raise InputError(*(f"{needs} {plan.model}; {how_to_price(plan)}" for plan in unpriced))
     # The run lock is held, so any run that the ledger shows as going is dead.
     transaction.append(*(RunDeclaredDead(run=dead) for dead in campaign.runs))
     limits = chosen if dollar_capped else chosen.over(RUN_DEFAULTS)

@@ -106,6 +106,13 @@ def own_lanes(settings: Mapping[Tier, TierSettings], client: ModelClient) -> dic
     }
 
 
+def how_to_price(plan: TierPlan) -> str:
+    return (
+        f"set tiers.{plan.tier.name.lower()}.price = {{ input = …, output = … }} in ralph.toml, "
+        "in dollars per million tokens"
+    )
+
+
 def _stack(upper: TierSettings | None, lower: TierSettings | None) -> TierSettings:
     """A new provider drops what was meant for the other, so no key goes to the wrong host."""
     upper, lower = upper or TierSettings(), lower or TierSettings()

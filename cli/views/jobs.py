@@ -53,6 +53,7 @@ def detail(job: "JobDetail") -> None:
     section("Evidence", evidence)
     section("What it was told to put right", job.retry_brief)
     section(f"{result_title} (confidence {job.confidence})", job.result)
+    section("Imported result, not checked", job.imported_result)
     section("The critic's verdict", job.critic_review)
     if job.status == "needs_human" and job.critic_review is None:
         section("Last reply", job.last_reply)

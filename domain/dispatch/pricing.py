@@ -1,10 +1,11 @@
 """What a call costs, at worst before it is made and in fact afterwards."""
 
-from ..ledger.events import Count, Record
-from .calls import Usage
+from ..ledger.events import MAX_INTEGER, Count, Record
+from .calls import CallFailed, Reply, Usage
 
 # Tokens that a provider adds for roles, templates and its structured-output instructions.
 _FRAMING_TOKENS = 1_000
+_MAX_TOKENS = 2**32
 
 
 class Rate(Record):
@@ -39,8 +40,24 @@ class Price(Record):
             + usage.output_tokens * rate.output
         )
 
+    def settled(self, answer: Reply | CallFailed) -> int | None:
+        """What a call turned out to cost. When that is unknown, its dollars stay held."""
+        if usage := believable_usage(answer):
+            return min(self.cost(usage), MAX_INTEGER)
+        return 0 if isinstance(answer, CallFailed) and answer.unbilled else None
+
     def _reached_by(self, tokens: int) -> list[Rate]:
         return [self.rates[0], *(rate for rate in self.rates[1:] if tokens > rate.above_tokens)]
+
+
+def believable_usage(answer: Reply | CallFailed) -> Usage | None:
+    """A prompt of no tokens comes from a server that does not count."""
+    usage = answer.usage
+    if not isinstance(usage, Usage) or not usage.input_tokens:
+        return None
+    cached = (usage.cache_read_tokens, usage.cache_write_tokens)
+    counts = (usage.input_tokens, usage.output_tokens, *cached)
+    return usage if all(type(n) is int and 0 <= n < _MAX_TOKENS for n in counts) else None
 
 
 def _round_up(per_million: int) -> int:

@@ -67,7 +67,7 @@ def test_workers_keep_their_ids_lineages_and_results_and_nothing_commits(sample,
     }
     scout = ralph("show", "gnome-scout").json
     assert (scout["id"], scout["root_id"], scout["result"]) == (12, 5, None)
-    assert [(scout["last_reply"],)] == execute("SELECT result FROM jobs WHERE id = 12")
+    assert [(scout["imported_result"],)] == execute("SELECT result FROM jobs WHERE id = 12")
     assert ralph("show", "moon-when").json["depends_on"] == [6, 8]
     assert audit(ledger).clean
     assert Path("old.db").read_bytes() == before
