@@ -9,16 +9,17 @@ from ..adapters import demo as provider
 from ..adapters.files import write_atomically
 from ..domain.dispatch.terms import Tier
 from ..domain.errors import InputError
-from ..domain.jsontext import JsonObject, canonical
+from ..domain.jsontext import JsonObject
 from .auditing import Audit, audit
 from .config import Config
 from .dispatch.inspection import JobSummary, jobs
 from .dispatch.recording import CallReport
 from .dispatch.running import RunSummary, run
 from .dispatch.seeding import seed
-from .exporting import results
+from .exporting import Exported, export, results
 from .ledger.handle import Ledger
 from .ledger.inspection import public_key
+from .verifying import Verification, verify
 
 MODELS = {
     Tier.T1: provider.WORKER_MODEL,
@@ -26,24 +27,27 @@ MODELS = {
     Tier.T3: provider.CRITIC_MODEL,
 }
 _UNLIMITED = 10**15
+_FORMS = ("jsonl", "csv", "html")
 
 
 @dataclass(frozen=True)
 class Demo:
     ledger: Path
     key_file: Path
-    export: Path
     models: list[str]
     calls: list[CallReport]
     run: RunSummary
     jobs: list[JobSummary]
     audit: Audit
-    results: list[JsonObject]
+    export: Exported
+    verification: Verification
+    sample: JsonObject | None
+    """The result that went through the most, without its proof."""
 
 
 def run_demo(manifest: Path | None = None, folder: Path | None = None) -> Demo:
     folder = unused_folder(folder)
-    key_file, export = folder / "ledger.vkey", folder / "results.jsonl"
+    key_file = folder / "ledger.vkey"
     calls: list[CallReport] = []
     with Ledger(folder / "ledger.db", home=folder / "keys") as ledger:
         ledger.config = Config()  # The user's own settings are for real campaigns.
@@ -58,20 +62,28 @@ def run_demo(manifest: Path | None = None, folder: Path | None = None) -> Demo:
             max_input_chars=_UNLIMITED,
             on_progress=lambda progress: calls.extend(progress.calls),
         )
-        records = list(results(ledger))
-        write_atomically(export, b"".join(canonical(record) + b"\n" for record in records))
+        findings = audit(ledger)
+        exported = export(ledger, *(folder / f"results.{form}" for form in _FORMS))
         write_atomically(key_file, f"{public_key(ledger).vkey}\n".encode())
         return Demo(
             ledger=folder / "ledger.db",
             key_file=key_file,
-            export=export,
             models=list(dict.fromkeys(MODELS.values())),
             calls=calls,
             run=summary,
             jobs=jobs(ledger),
-            audit=audit(ledger),
-            results=records,
+            audit=findings,
+            export=exported,
+            verification=verify(exported.out, keys=[str(key_file)]),
+            sample=_sample(ledger),
         )
+
+
+def _sample(ledger: Ledger) -> JsonObject | None:
+    found = max(
+        results(ledger), key=lambda each: (each["rework_count"], each["reviewed"]), default=None
+    )
+    return found and {name: value for name, value in found.items() if name != "proof"}
 
 
 def unused_folder(asked: Path | None) -> Path:

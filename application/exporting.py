@@ -1,51 +1,143 @@
-"""Committed results, from a ledger that has just passed its audit."""
+"""Committed results, from one snapshot of a ledger that has just passed its audit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
 
-from ..domain.dispatch.job import Job
-from ..domain.dispatch.messages import result_hash
+from ..domain.dispatch.campaign import Campaign
+from ..domain.dispatch.naming import JobName
 from ..domain.dispatch.terms import Status
-from ..domain.errors import VerificationError
+from ..domain.errors import InputError, VerificationError
+from ..domain.export.selection import Selection, read_since
 from ..domain.jsontext import JsonObject
-from ..domain.ledger.violations import Refused
+from ..domain.ledger.events import ExportSigned
 from .auditing import audited
-from .dispatch.cases import read_json
-from .ledger.handle import Ledger
-from .ledger.history import History
+from .export import totals
+from .export.fileset import FileSet
+from .export.sorts import SORTS
+from .export.source import Source
+from .export.writing import Writing, records
+from .ledger.handle import Ledger, PathName
+
+Since = int | str | datetime | None
 
 
-def results(ledger: Ledger, *, allow_dirty: bool = False) -> Iterator[JsonObject]:
-    """A record for each committed job, in order of id."""
+@dataclass(frozen=True)
+class Exported:
+    exported: int
+    not_reviewed: int
+    summary: str
+    out: Path
+    files: list[Path]
+    """All that is to be sent."""
+    sha256: str
+    """Of the records' file."""
+    signed_by: str | None
+    events: int
+    """The checkpoint's size. As `since`, it selects what commits after this export."""
+    lost_events: int
+
+
+def results(
+    ledger: Ledger,
+    *,
+    jobs: Sequence[JobName] = (),
+    since: Since = None,
+    with_evidence: bool = False,
+    allow_dirty: bool = False,
+) -> Iterator[JsonObject]:
+    """A record for each committed job, in order of id. Nothing is signed or appended."""
+    with _opened(ledger, jobs, since, with_evidence, allow_dirty) as source:
+        yield from records(source)
+
+
+def export(
+    ledger: Ledger,
+    *out: PathName,
+    jobs: Sequence[JobName] = (),
+    since: Since = None,
+    with_evidence: bool = False,
+    allow_dirty: bool = False,
+    force: bool = False,
+) -> Exported:
+    """Write the records and their signed envelope, with the .csv or .html that `out` names.
+
+    No file takes its place until the export is in the log. `allow_dirty` signs and appends nothing.
+    """
+    fileset = FileSet.of([Path(path) for path in out])
+    fileset.require_writable(ledger.path, force)
+    earlier = fileset.covered_before()
+    with ExitStack() as drafts:
+        with _opened(ledger, jobs, since, with_evidence, allow_dirty) as source:
+            done = _write(ledger, source, fileset, drafts, earlier, signed=not allow_dirty)
+        del source  # The writer folds the log too, and one state is enough to hold.
+        if done.signed_by:
+            event = ExportSigned(
+                file_sha256=done.sha256, checkpoint_size=done.events, results=done.exported
+            )
+            with ledger.transaction() as transaction:
+                transaction.append(event)
+    if not done.signed_by:
+        fileset.envelope.unlink(missing_ok=True)
+    for path in earlier:
+        if path.exists() and path not in done.files:
+            ledger.warn(f"{path} is out of date now, and no envelope covers it")
+    return done
+
+
+@contextmanager
+def _opened(
+    ledger: Ledger, jobs: Sequence[JobName], since: Since, with_evidence: bool, allow_dirty: bool
+) -> Iterator[Source]:
+    start = None if since is None else read_since(since)
     with audited(ledger) as (findings, history):
         if not (findings.clean or allow_dirty):
             raise VerificationError(
                 f"export refused, because the audit is not clean: {findings.violations[0]}\n"
                 "Run `ralph audit` to list every violation."
             )
-        for job in history.state.campaign.jobs.values():
-            if job.status is Status.COMMITTED:
-                yield _record(history, job, findings.clean)
+        ids = sorted({_committed(history.state.campaign, name) for name in jobs})
+        selection = Selection(jobs=tuple(ids) or None, since=start, with_evidence=with_evidence)
+        yield Source(history, selection, findings.clean)
 
 
-def _record(history: History, job: Job, clean: bool) -> JsonObject:
-    def readable(seq: int | None) -> JsonObject:
-        try:
-            return dict(read_json(history.content, seq))
-        except Refused:
-            return {}
+def _committed(campaign: Campaign, name: JobName) -> int:
+    job = campaign.named(name)
+    if job.status is not Status.COMMITTED:
+        raise InputError(f"job {name} is {job.status}, so it has no result to export")
+    return job.id
 
-    envelope = readable(job.result)
-    return {
-        "job_id": job.id,
-        "ref": job.ref,
-        "kind": job.kind,
-        "root_id": job.root,
-        "rework_count": job.generation,
-        "task": readable(job.payload).get("task"),
-        "confidence": envelope.get("CONFIDENCE"),
-        "result": envelope.get("RESULT"),
-        "result_hash": result_hash(envelope) if envelope else None,
-        "reviewed": job.verdict is not None,
-        "critic_review": readable(job.verdict) or None,
-        "audit_clean": clean,
-    }
+
+def _write(
+    ledger: Ledger,
+    source: Source,
+    fileset: FileSet,
+    drafts: ExitStack,
+    earlier: Sequence[Path],
+    signed: bool,
+) -> Exported:
+    key = source.history.key
+    signer = ledger.keyring.signer(key) if signed and key else None
+    writing = Writing(source, fileset, drafts, signed)
+    writing.write_records()
+    for path in fileset.deliverables:
+        writing.write_deliverable(path)
+    if signer:
+        for path in earlier:
+            if path not in writing.digests:
+                writing.keep_if_current(path)
+        writing.write_envelope(signer)
+    status_counts = {name: sort.status_counts(source) for name, sort in SORTS.items()}
+    return Exported(
+        exported=writing.written.total(),
+        not_reviewed=writing.not_reviewed,
+        summary=totals.in_words(writing.written, status_counts),
+        out=fileset.named[0],
+        files=[*writing.digests, *([fileset.envelope] if signer else [])],
+        sha256=writing.digests[fileset.records],
+        signed_by=str(signer.key) if signer else None,
+        events=source.state.chain.tree.size,
+        lost_events=source.state.custody.lost_events,
+    )

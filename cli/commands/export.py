@@ -1,21 +1,64 @@
-"""`export`."""
+"""`export` and `verify`."""
+
+from pathlib import Path
+from typing import Any
 
 import click
 
+from ..exits import Exit
 from ..output import write_json_lines
-from ..session import Session, example, reads
+from ..session import Session, example, trust_options, with_session, writes
 
 
-@click.command(epilog=example("ralph export > results.jsonl"))
-@click.option(
-    "--allow-dirty", is_flag=True, help="Go on after a failed audit, marking each record."
+@click.command(
+    epilog=example(
+        "ralph export --out results.jsonl",
+        "ralph export --out notes.csv --out notes.html",
+        "ralph export --job acme | jq .result",
+    )
 )
-@reads
-def export(session: Session, allow_dirty: bool) -> None:
-    """Audit, then print the committed results as JSON Lines."""
-    from ...application.exporting import results
+@click.option(
+    "--out",
+    multiple=True,
+    type=Path,
+    metavar="FILE",
+    help="A .jsonl, or a .csv or .html that comes with one. Repeatable, with one name.",
+)
+@click.option("--job", "jobs", multiple=True, metavar="JOB", help="Only this job. Repeatable.")
+@click.option("--since", metavar="SEQ_OR_TIME", help="Only what committed then (UTC) or later.")
+@click.option("--with-evidence", is_flag=True, help="Put each job's payload in its proof.")
+@click.option(
+    "--allow-dirty", is_flag=True, help="Go on after a failed audit, marking each record. Unsigned."
+)
+@click.option("--force", is_flag=True, help="Replace files that no earlier export wrote.")
+@trust_options
+@writes
+def export(session: Session, out: tuple[Path, ...], force: bool, **selection: Any) -> None:
+    """Audit, then write the committed results with their proofs.
 
-    write_json_lines(results(session.ledger, allow_dirty=allow_dirty))
+    With --out they are signed, and the export is recorded. Without it they are printed.
+    """
+    from ...application import exporting
+
+    if out:
+        done = exporting.export(session.ledger, *out, force=force, **selection)
+        session.show(done, "export.written")
+    else:
+        write_json_lines(exporting.results(session.ledger, **selection))
 
 
-COMMANDS = (export,)
+@click.command(epilog=example("ralph verify results.jsonl --key ledger.vkey"))
+@click.argument("file", type=Path)
+@trust_options
+@with_session
+def verify(session: Session, file: Path) -> Exit:
+    """Check an export against a public key, with no ledger."""
+    from ...application.verifying import verify
+
+    given = click.get_current_context().params
+    found = verify(file, keys=given["keys"], trust=given["trust"])
+    session.show(found, "export.verification")
+    return Exit.DONE if found.verified else Exit.CHECK_FAILED
+
+
+COMMANDS = (export, verify)

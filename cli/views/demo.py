@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from . import audit, jobs
+from . import audit, export, jobs
 from .parts import console, heading, say, table, text
 
 if TYPE_CHECKING:
@@ -28,18 +28,22 @@ def story(demo: "Demo") -> None:
     jobs.listing(demo.jobs[:_SHOWN])
     heading("The audit")
     audit.findings(demo.audit)
-    if demo.results:
-        shown = max(demo.results, key=lambda record: (record["rework_count"], record["reviewed"]))
+    if shown := demo.sample:
         mark = "reviewed" if shown["reviewed"] else "not reviewed"
-        title = f"One of {len(demo.results)} committed results: {shown['ref']}, {mark}"
+        title = f"One of the committed results: {shown['ref']}, {mark}"
         jobs.section(title, shown["result"].get("markdown") or shown["result"])
+    heading("The export, checked as an outsider would: with the public key and no ledger")
+    export.verification(demo.verification)
     heading("Explore")
-    where = f"--db {shlex.quote(str(demo.ledger))} --key {shlex.quote(str(demo.key_file))}"
+    key = f"--key {shlex.quote(str(demo.key_file))}"
+    where = f"--db {shlex.quote(str(demo.ledger))} {key}"
     last = demo.jobs[-1].ref if demo.jobs else None
     for command in ("status", last and f"show {shlex.quote(last)}", "events", "audit"):
         if command:
             say(f"  {_invocation()} {command} {where}")
-    say(text(f"  Every result is in {demo.export}", "dim"))
+    say(f"  {_invocation()} verify {shlex.quote(str(demo.export.out))} {key}")
+    page = demo.export.out.with_suffix(".html")
+    say(text(f"  To read the results, open {page} in a browser.", "dim"))
 
 
 def _invocation() -> str:

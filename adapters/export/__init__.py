@@ -1,0 +1,1 @@
+"""The files that people read: a spreadsheet, and a page to print."""

@@ -1,0 +1,1 @@
+"""Export: the records of each sort, their proofs, and the files that they go into."""

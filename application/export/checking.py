@@ -1,0 +1,85 @@
+"""Hold each line of an export against its proof, and their number against the envelope."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from ...domain import jsontext
+from ...domain.export.proof import Unproven, read_exhibits
+from ...domain.export.statement import Predicate
+from ...domain.jsontext import JsonObject
+from ...domain.ledger.checkpoint import Checkpoint
+from .sorts import SORTS
+
+_RANKS = {name: rank for rank, name in enumerate(SORTS)}
+
+
+class Lines:
+    def __init__(self, predicate: Predicate, checkpoint: Checkpoint, anchored_size: int) -> None:
+        if unknown := predicate.sorts.keys() - SORTS.keys():
+            raise Unproven(f"it holds lines of the sort {min(unknown)[:60]!r}; upgrade Ralph")
+        self.counts: Counter[str] = Counter()
+        self.not_reviewed = 0
+        self.anchored = 0
+        self.models: set[str] = set()
+        self._predicate = predicate
+        self._checkpoint = checkpoint
+        self._anchored_size = anchored_size
+        self._rules = {
+            name: [exhibit.event for exhibit in read_exhibits(tally.rules, checkpoint)]
+            for name, tally in predicate.sorts.items()
+        }
+        self._last = (-1, -1)
+
+    def admit(self, line: bytes) -> None:
+        record = self._read(line)
+        name = record["sort"]
+        self.counts[name] += 1
+        exhibits = read_exhibits(record.get("proof"), self._checkpoint)
+        try:
+            fields, position = SORTS[name].restate(exhibits, self._rules[name])
+            differing = next(_differences(fields | {"audit_clean": True}, record), None)
+        except (ValueError, TypeError, LookupError, AttributeError):
+            raise Unproven("it, or the content in its proof, is malformed") from None
+        if differing:
+            raise Unproven(f"its `{differing}` is not what its proof says")
+        previous, self._last = self._last, (_RANKS[name], position)
+        if self._last <= previous:
+            raise Unproven("it is repeated, or out of order")
+        self._count(fields, exhibits[-1].event.seq)
+
+    def miscounts(self) -> Iterator[str]:
+        for name, tally in self._predicate.sorts.items():
+            held, finished = self.counts[name], SORTS[name].finished
+            if held != tally.records:
+                yield f"it has {held:,} {name} lines, and the envelope says {tally.records:,}"
+            elif self._predicate.selection.is_whole and held != (
+                expected := tally.status_counts.get(finished, 0)
+            ):
+                yield f"it has {held:,} {name} lines, and the envelope says {expected:,} {finished}"
+
+    def _read(self, line: bytes) -> JsonObject:
+        try:
+            record = jsontext.parse(line)
+        except jsontext.JsonError:
+            raise Unproven("it is not JSON with one meaning") from None
+        if not isinstance(record, dict) or record.get("sort") not in [*self._rules]:
+            raise Unproven("it is not a record of a sort that the envelope counts")
+        return record
+
+    def _count(self, fields: JsonObject, last_seq: int) -> None:
+        self.not_reviewed += fields.get("reviewed") is False
+        self.anchored += last_seq < self._anchored_size
+        made = fields["provenance"]
+        self.models.update(filter(None, (made.get("worker_model"), made.get("critic_model"))))
+
+
+def _differences(proven: JsonObject, record: Any) -> Iterator[str]:
+    """Values are compared as JSON, in which 1 is not true. Provenance is only partly proven."""
+    for name, value in proven.items():
+        if name not in record:
+            yield name
+        elif name == "provenance":
+            yield from (f"{name}.{inner}" for inner in _differences(value, record[name]))
+        elif jsontext.canonical(value) != jsontext.canonical(record[name]):
+            yield name

@@ -1,0 +1,99 @@
+"""Write an export's files as drafts, and keep the digest of each."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+import orjson
+
+from ...adapters import files
+from ...domain.export.deliverable import Deliverable
+from ...domain.export.statement import Digests, Statement, Subject
+from ...domain.jsontext import JsonObject
+from ...domain.ledger.note import Signer
+from . import attesting, deliverables
+from .fileset import FileSet, digest_of
+from .sorts import SORTS
+from .source import Source
+
+_LINE = orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE
+
+
+def records(source: Source) -> Iterator[JsonObject]:
+    for name, sort in SORTS.items():
+        for record, exhibits in sort.drafts(source):
+            record["sort"] = name
+            record["audit_clean"] = source.clean
+            record["proof"] = source.prove(exhibits) if source.clean else None
+            yield record
+
+
+class Writing:
+    """The drafts take their places when `drafts` closes with no error."""
+
+    def __init__(self, source: Source, fileset: FileSet, drafts: ExitStack, signed: bool) -> None:
+        self.digests: dict[Path, str] = {}
+        self.written: Counter[str] = Counter()
+        self.not_reviewed = 0
+        self._source = source
+        self._fileset = fileset
+        self._drafts = drafts
+        self._signed = signed
+
+    def write_records(self) -> None:
+        file = self._draft(self._fileset.records)
+        for record in records(self._source):
+            self.written[record["sort"]] += 1
+            self.not_reviewed += record.get("reviewed") is False
+            file.write(orjson.dumps(record, option=_LINE))
+        self.digests[self._fileset.records] = file.digest()
+
+    def write_deliverable(self, path: Path) -> None:
+        self.digests[path] = self._render(path, self._draft(path))
+
+    def keep_if_current(self, path: Path) -> None:
+        """Go on vouching for an earlier deliverable, if it is just what would be written now."""
+        if path.is_file() and (digest := digest_of(path)) == self._render(path, _Hashing(None)):
+            self.digests[path] = digest
+
+    def write_envelope(self, signer: Signer) -> None:
+        subjects = [
+            Subject(name=path.name, digest=Digests(sha256=digest))
+            for path, digest in self.digests.items()
+        ]
+        predicate = attesting.predicate(self._source, self.written)
+        statement = Statement(subject=subjects, predicate=predicate)
+        self._draft(self._fileset.envelope).write(statement.sealed_by(signer))
+
+    @cached_property
+    def _deliverable(self) -> Deliverable:
+        return deliverables.deliverable(self._source, self._fileset.records, self._signed)
+
+    def _render(self, path: Path, file: "_Hashing") -> str:
+        from ...adapters.export import page, spreadsheet
+
+        writer = spreadsheet if path.suffix.lower() == ".csv" else page
+        for part in writer.render(self._deliverable):
+            file.write(part.encode())
+        return file.digest()
+
+    def _draft(self, path: Path) -> "_Hashing":
+        return _Hashing(self._drafts.enter_context(files.replacing(path)))
+
+
+class _Hashing:
+    def __init__(self, file: BinaryIO | None) -> None:
+        self._file = file
+        self._hash = hashlib.sha256()
+
+    def write(self, data: bytes) -> None:
+        self._hash.update(data)
+        if self._file:
+            self._file.write(data)
+
+    def digest(self) -> str:
+        return self._hash.hexdigest()

@@ -1,0 +1,69 @@
+"""`export --out` and `verify`."""
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from .parts import console, count_of, facts, say, status_line, text
+
+if TYPE_CHECKING:
+    from ...application.exporting import Exported
+    from ...application.verifying import Verification
+    from ...domain.export.custody import Anchoring
+
+_PROBLEMS_SHOWN = 20
+
+
+def written(done: "Exported") -> None:
+    say(text("Exported", "bold green"), f" {done.summary}", _unreviewed(done.not_reviewed), ".")
+    if done.lost_events:
+        say(text(f"It discloses {count_of(done.lost_events, 'lost event')}.", "yellow"))
+    say("Send these together:" if done.signed_by else text("Not signed:", "yellow"))
+    for path in done.files:
+        say(f"  {path}")
+    if done.signed_by:
+        say(text("To check them, with the key passed on by another route:", "dim"))
+        say(f"  ralph verify {shlex.quote(done.out.name)} --key {shlex.quote(done.signed_by)}")
+
+
+def verification(found: "Verification") -> None:
+    if found.intact:
+        verdict = text("Verified", "bold green")
+        if not found.verified:
+            verdict = text("Not verified, since the signer is unconfirmed", "bold red")
+        say(verdict, f": {found.summary}", _unreviewed(found.not_reviewed), ".")
+        console.print(facts(_facts(found)))
+    else:
+        say(text("Not verified.", "bold red"))
+    for problem in found.problems[:_PROBLEMS_SHOWN]:
+        say(text("• ", "red"), problem)
+    if more := len(found.problems[_PROBLEMS_SHOWN:]) + found.problems_not_listed:
+        say(text(f"and {more:,} more", "dim"))
+
+
+def _facts(found: "Verification") -> Iterator[tuple[str, object]]:
+    yield "Ledger", f"{found.origin}, as of {count_of(found.events, 'event')}"
+    yield "Assurance", found.assurance
+    for name, counts in found.status_counts.items():
+        yield f"{name.capitalize()}s", status_line(counts) if counts else None
+    asked = found.selection or {}
+    narrowed = [f"{name} {asked[name]}" for name in ("jobs", "since") if asked.get(name)]
+    yield "Selected", "; ".join(narrowed) or None
+    yield "Made by", ", ".join(found.models) or None
+    yield from (("Anchor", _anchor(each)) for each in found.anchors)
+    yield "Anchored", count_of(found.anchored_results, "result") if found.anchors else None
+    yield "Lost events", text(f"{found.lost_events:,}", "yellow") if found.lost_events else None
+    yield "Redactions", found.redactions or None
+    yield "Files", ", ".join(path.name for path in found.files)
+
+
+def _anchor(anchoring: "Anchoring") -> str:
+    when = anchoring.confirmed_at
+    word = f"confirmed, {when:%Y-%m-%d %H:%M} UTC" if when else "not confirmed here"
+    return f"{anchoring.kind} {anchoring.anchor}, {count_of(anchoring.events, 'event')}: {word}"
+
+
+def _unreviewed(count: int) -> Text:
+    return text(f", {count:,} not reviewed" if count else "", "yellow")
