@@ -46,7 +46,8 @@ class Schedule:
                 self.offer(job)
 
     def clear(self) -> None:
-        for queue in (self._backing_off, *self._ready.values()):
+        self._backing_off.clear()
+        for queue in self._ready.values():
             queue.clear()
 
     def offer(self, job: Job) -> None:
