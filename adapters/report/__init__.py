@@ -1,0 +1,1 @@
+"""The HTML report: its templates, style and script."""
