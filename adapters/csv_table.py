@@ -51,7 +51,7 @@ def _guess_header(text: str, separator: str, expected: set[str]) -> _Header:
     filled = (row for row in enumerate(reader, 1) if any(map(str.strip, row[1])))
     try:
         for number, cells in islice(filled, _ROWS_SEARCHED):
-            rows.append((number, [column_key(cell) for cell in cells if cell.strip()]))
+            rows.append((number, _up_to_last_filled([column_key(cell) for cell in cells])))
     except csv.Error:
         pass  # If this is the separator, the full reading reports it.
     widths = Counter(len(cells) for _, cells in rows)
@@ -62,12 +62,22 @@ def _guess_header(text: str, separator: str, expected: set[str]) -> _Header:
     )
 
 
+def _up_to_last_filled(cells: list[str]) -> list[str]:
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
 def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
-            yield Row(number, [unicodedata.normalize("NFC", cell).strip() for cell in cells])
+            yield Row(number, [_tidy(cell) for cell in cells])
     except csv.Error as error:
         raise InputError(
             f"{path}: row {number + 1} is not valid CSV ({error}); a cell that starts with a "

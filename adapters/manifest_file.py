@@ -1,5 +1,6 @@
 """Read the jobs in a manifest file: JSON, or JSON Lines."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from . import files, text_files
 JSON_LINES = (".jsonl", ".ndjson")
 JSON = (".json", *JSON_LINES)
 SHEETS = (".csv", ".tsv")
+_SPREAD_OVER_LINES = re.compile(r"\s*(?:\[|\{ *\n)")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
@@ -40,8 +42,16 @@ def _array(path: Path) -> list[object]:
 
 
 def _lines(path: Path) -> Iterator[tuple[str, object]]:
+    text = text_files.read(path, MAX_MANIFEST_BYTES)
+    if not text.strip():
+        raise InputError(f"{path}: the file is empty; it needs a job on each line")
+    if _SPREAD_OVER_LINES.match(text):
+        raise InputError(
+            f"{path}: JSON Lines has one whole job on each line; for an array, or a job on several "
+            'lines, use a .json file that holds {"jobs": [...]}'
+        )
     # Not splitlines(): JSON text may hold U+2028, which ends no line here.
-    for number, line in enumerate(text_files.read(path, MAX_MANIFEST_BYTES).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
                 # Files that were joined together each bring their own byte-order mark.

@@ -14,5 +14,6 @@ def read(path: Path, limit: int) -> str:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line} is not UTF-8 text; save it as UTF-8") from None
     if "\0" in text:
-        raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}: line {line} holds a NUL, so it is not text; save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -31,7 +31,7 @@ def parse(text: str | bytes) -> Any:
     except RecursionError:
         raise JsonError("it is nested too deeply") from None
     except json.JSONDecodeError as error:
-        raise JsonError(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
+        raise JsonError(f"line {error.lineno}, column {error.colno}: {_why(error)}") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise JsonError(f"line {line}: the text is not UTF-8; save it as UTF-8") from None
@@ -41,6 +41,17 @@ def path(steps: Iterable[str | int]) -> str:
     """Name a place in a document, as in `evidence[0].url`."""
     named = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in steps)
     return named.removeprefix(".")
+
+
+def _why(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 3]
+    if before.endswith(",") and after.startswith(("}", "]")):
+        return "JSON allows no comma before a closing bracket"
+    if after.startswith(("//", "/*", "#")):
+        return "JSON allows no comments"
+    if after == "```":
+        return "a Markdown code fence is not JSON"
+    return error.msg
 
 
 def _object(pairs: list[tuple[str, Any]]) -> JsonObject:

@@ -14,6 +14,6 @@ WorkerTier = Annotated[
 
 class KindSettings(Section):
     prompt: File | None = None
-    schema_file: File | None = Field(None, alias="schema")
+    schema_file: File | None = Field(default=None, alias="schema")
     tier: WorkerTier | None = None
     gated: bool | None = None

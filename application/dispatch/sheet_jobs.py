@@ -53,6 +53,7 @@ class _SheetReader:
         self._sheet = read_sheet(path, named or [REF_COLUMN])
         self._folder = SourceFolder(options.sources) if options.sources else None
         self._batch = Batch()
+        self._found_a_source = False
         self._first_use: dict[str, int] = {}
         self._positions = {
             name: self._find(name, f"--task: {{{name}}}") for name in self._task.columns
@@ -61,8 +62,15 @@ class _SheetReader:
     def read(self) -> Batch:
         self._check_header()
         ref_at = self._ref_position()
-        for row in self._sheet.rows if ref_at is not None else ():
-            self._read_row(row, " ".join(row.cell(ref_at or 0).split()))
+        if ref_at is None:
+            return self._batch
+        for row in self._sheet.rows:
+            self._read_row(row, " ".join(row.cell(ref_at).split()))
+        if self._folder and self._sheet.rows and not self._found_a_source:
+            self._batch.problems.append(
+                f"no row has a source in {self._folder.path}: each is looked for under its cell in "
+                f"the column {self._sheet.columns[ref_at][:60]}; choose another with --ref COLUMN"
+            )
         return self._batch
 
     def _find(self, column: str, asked_by: str) -> int | None:
@@ -100,7 +108,9 @@ class _SheetReader:
         place = f'row {row.number} ("{ref}")' if manifest.is_nameable(ref) else f"row {row.number}"
         faults = self._row_faults(row, ref)
         pack = self._folder.pack(ref) if self._folder and ref else Pack()
-        if self._folder and ref and not (pack.evidence or pack.problems):
+        if pack.evidence or pack.problems:
+            self._found_a_source = True
+        elif self._folder and ref:
             if self._options.skip_missing and not faults:
                 batch.skipped.append(ref)
                 return

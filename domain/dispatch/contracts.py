@@ -145,7 +145,7 @@ def _by_type(node: JsonObject) -> list[JsonObject]:
 
 
 def _reduce_plain(node: JsonObject, definitions: JsonObject) -> JsonObject:
-    reduced = {key: node[key] for key in ("type", "enum") if key in node}
+    reduced: JsonObject = {key: node[key] for key in ("type", "enum") if key in node}
     if node["type"] == "array":
         reduced["items"] = _reduce(node["items"], definitions)
     if node["type"] == "object":

@@ -3,12 +3,12 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
+
+from ralph.application import InputError, seed
 from support.campaigns import assembly, section, source
 from support.commands import ralph, write_manifest
 from support.needs import ROOT, shared
 from support.sheets import campaign_of, stored, write
-
-from ralph.application import InputError, seed
 
 KEY = "sk-ant-" + "a1B2" * 8
 
@@ -146,6 +146,22 @@ def test_every_bad_line_is_named(ledger):
     first, second = problems(ledger, write("jobs.jsonl", "\n".join(lines)))
     assert first.startswith("jobs.jsonl: line 2: not one whole JSON object: column 2")
     assert second == "jobs.jsonl: line 4: ref is missing"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.json", '{"jobs": [1,]}', "comma"),
+        ("a.json", '// mine\n{"jobs": []}', "no comments"),
+        ("a.json", "{}\n{}", "is named .jsonl"),
+        ("a.jsonl", "\n", "the file is empty"),
+        ("a.jsonl", "[\n{}\n]", "one whole job on each line"),
+        ("a.xlsx", "PK", "CSV UTF-8"),
+    ],
+)
+def test_a_file_in_the_wrong_form_gets_one_message_with_the_cause(ledger, name, text, cause):
+    [problem] = problems(ledger, write(name, text))
+    assert cause in problem
 
 
 def test_a_spreadsheets_options_are_refused_for_a_manifest(ledger):

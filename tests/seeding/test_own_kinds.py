@@ -7,16 +7,16 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.campaigns import section, verdict
-from support.commands import ralph, write_manifest
-from support.model_server import ModelServer
-from support.needs import ROOT
-from support.sheets import stored, write
 
 from ralph.domain.dispatch.calls import Rejected
 from ralph.domain.dispatch.contracts import own_wire_schema
 from ralph.domain.dispatch.own_contract import OwnContract
 from ralph.domain.dispatch.replies import read_result
+from support.campaigns import section, verdict
+from support.commands import ralph, write_manifest
+from support.model_server import ModelServer
+from support.needs import ROOT
+from support.sheets import stored, write
 
 EVIDENCE = {"evidence": [{"url": "file:a.txt", "excerpt": "Either party may end this agreement."}]}
 TEXT = {"type": "string"}
@@ -114,7 +114,7 @@ def test_a_mistake_in_a_kinds_settings_is_named(clauses, settings, cause):
 
 
 DOUBLING = {
-    f"d{n}": {"type": "object", "properties": dict.fromkeys("abcd", {"$ref": f"#/$defs/d{n + 1}"})}
+    f"d{n}": {"type": "object", "properties": {k: {"$ref": f"#/$defs/d{n + 1}"} for k in "abcd"}}
     for n in range(6)
 } | {"d6": TEXT}
 

@@ -3,12 +3,12 @@ import unicodedata
 from pathlib import Path
 
 import pytest
+
+from ralph.adapters.html_text import visible_text
 from support.commands import ralph
 from support.model_server import ModelServer
 from support.needs import ROOT
 from support.sheets import seed_sheet, stored, write, write_note, write_pages
-
-from ralph.adapters.html_text import visible_text
 
 CLEAN = 'Vendor,Spend\nÉlan,"1,5"\nAcme Inc.,2\n'
 
@@ -25,6 +25,7 @@ def errors(*more, **options):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace(" ", "\xa0"),
         unicodedata.normalize("NFD", CLEAN),
         "Vendor;Spend\nÉlan;1,5\nAcme Inc.;2",
         "Vendor\tSpend\nÉlan\t1,5\nAcme Inc.\t2\n",
@@ -97,12 +98,19 @@ def test_every_fault_is_named_with_its_row_at_once():
 
 
 def test_skip_missing_seeds_the_rest_and_lists_what_it_left_out():
-    write("vendors.csv", "Vendor\na\nlost\n")
-    write_pages("a")
+    write("vendors.csv", "Vendor\na\nb\nlost\n")
+    write_pages("a", "b")
     seeded = seed_sheet("--skip-missing").json
-    assert (seeded["jobs"], seeded["skipped"]) == ({"a": 1}, ["lost"])
+    assert (seeded["jobs"], seeded["skipped"]) == ({"a": 1, "b": 2}, ["lost"])
     Path("pages/a/about.txt").unlink()
     assert '"a" has no source now, but job 1 stands' in seed_sheet("--skip-missing").err
+
+
+def test_a_ref_column_that_matches_no_folder_is_named_as_the_cause():
+    write("vendors.csv", "Spend,Vendor\n1,a\n")
+    write_pages("a")
+    [error] = errors("--skip-missing")
+    assert "under its cell in the column Spend; choose another with --ref" in error
 
 
 def test_no_ref_or_link_reaches_outside_the_sources():

@@ -4,10 +4,6 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.campaigns import Scripted, assembly, section, source
-from support.commands import ralph, write_manifest
-from support.model_server import ModelServer
-from support.sheets import campaign_of, seed_sheet, stored, write, write_note, write_pages
 
 from ralph.application import InputError, Ledger, audit, run, seed
 from ralph.application.dispatch import cases
@@ -15,6 +11,10 @@ from ralph.domain.dispatch.calls import Rejected
 from ralph.domain.dispatch.events import JobEnqueued, JobRowSet, JobSuperseded
 from ralph.domain.dispatch.terms import Cause, Tier
 from ralph.domain.ledger.violations import IllegalEvent
+from support.campaigns import Scripted, assembly, section, source
+from support.commands import ralph, write_manifest
+from support.model_server import ModelServer
+from support.sheets import campaign_of, seed_sheet, stored, write, write_note, write_pages
 
 
 def statuses(ledger):
