@@ -34,10 +34,14 @@ def open_private(path: Path, flags: int = 0) -> int:
     return os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW | flags, 0o600)
 
 
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write to, which takes the place of `path` only if the block ends well."""
-    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+    draft = draft_of(path)
     try:
         with os.fdopen(open_private(draft, os.O_EXCL), "wb") as file:
             yield file

@@ -57,6 +57,13 @@ def given(keys: Sequence[str], file: PathName | None, checkpoints: Sequence[Path
 
 def read_checkpoint(path: Path) -> Checkpoint:
     data = files.read_bounded(path, MAX_ENVELOPE_BYTES)
+    if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        from ..domain.export.statement import checkpoint_in
+
+        try:
+            data = checkpoint_in(data)
+        except FormatError as error:
+            raise InputError(f"{path}: {error}") from None
     return folder.parse_saved(data, path)
 
 

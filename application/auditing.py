@@ -3,12 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
+from ..adapters.store.snapshot import Snapshot
+from ..domain.dispatch.terms import Status
+from ..domain.errors import VerificationError
+from ..domain.ledger.content import Redacted
 from ..domain.ledger.encoding import is_canonical
-from ..domain.ledger.trust import Assurance
+from ..domain.ledger.trust import Assurance, Trust
 from ..domain.ledger.violations import Refused, Violation
+from .anchoring.settings import trust_with_anchors
 from .dispatch.result_audit import CONTENT_CHECKS
-from .ledger import storage_audit
+from .ledger import custody_audit, storage_audit
+from .ledger.custody_audit import Anchored
 from .ledger.handle import Ledger
 from .ledger.history import History
 
@@ -23,6 +30,15 @@ class Audit:
     origin: str | None = None
     events: int = 0
     chain_head: str | None = None
+    anchors: list[Anchored] = field(default_factory=list)
+    """The newest word of each anchor that is trusted."""
+    events_past_anchor: int | None = None
+    lost_events: int = 0
+    """At least this many were signed, and then lost before a restore."""
+    redacted: int = 0
+    """Pieces of content that were erased, and so can no longer be checked."""
+    unchecked_results: int = 0
+    """Results and verdicts that are among those, or that were made from them."""
     violations: list[Violation] = field(default_factory=list)
     violations_not_listed: int = 0
 
@@ -45,33 +61,55 @@ def audit(ledger: Ledger) -> Audit:
 @contextmanager
 def audited(ledger: Ledger) -> Iterator[tuple[Audit, History]]:
     """The audit, with the very snapshot and state that it judged."""
-    trust = ledger.trust()
+    trust = trust_with_anchors(ledger)
     with ledger.store.snapshot() as snapshot:
-        findings = Audit()
-        history = History(snapshot, trust, findings.report)
-        for check in (
-            storage_audit.check_schema,
-            _check_events,
-            storage_audit.check_content,
-            storage_audit.check_tree,
-            storage_audit.check_projections,
-            storage_audit.check_file,
-        ):
-            try:
-                with snapshot.errors_named():
-                    for violation in check(history):
-                        findings.report(violation)
-            except Refused as unreadable:
-                findings.report(unreadable.violation)
-        findings.origin = history.key.name if history.key else None
-        findings.events = history.state.chain.tree.size
-        findings.chain_head = history.state.chain.head
-        findings.assurance = Assurance.SIGNED if history.head else Assurance.NONE
-        findings.clean = history.head is not None and not findings.violations
-        yield findings, history
+        yield examine(snapshot, trust)
 
 
-def _check_events(history: History) -> Iterator[Violation]:
+def examine(snapshot: Snapshot, trust: Trust) -> tuple[Audit, History]:
+    findings = Audit()
+    history = History(snapshot, trust, findings.report)
+    for check in (
+        storage_audit.check_schema,
+        partial(_check_events, findings),
+        storage_audit.check_content,
+        custody_audit.check_redactions,
+        _check_redacted_jobs,
+        partial(custody_audit.check_anchors, findings.anchors),
+        storage_audit.check_tree,
+        storage_audit.check_projections,
+        storage_audit.check_file,
+    ):
+        try:
+            with snapshot.errors_named():
+                for violation in check(history):
+                    findings.report(violation)
+        except Refused as unreadable:
+            findings.report(unreadable.violation)
+    _sum_up(findings, history)
+    return findings, history
+
+
+def require_clean(findings: Audit, refusal: str) -> None:
+    if not findings.clean:
+        raise VerificationError(f"{refusal}: {findings.violations[0]}")
+
+
+def _sum_up(findings: Audit, history: History) -> None:
+    chain, custody = history.state.chain, history.state.custody
+    findings.origin = history.key.name if history.key else None
+    findings.events, findings.chain_head = chain.tree.size, chain.head
+    findings.lost_events, findings.redacted = custody.lost_events, len(custody.erased)
+    findings.clean = history.head is not None and not findings.violations
+    if history.head and findings.anchors:
+        newest = max(anchor.size for anchor in findings.anchors)
+        findings.events_past_anchor = custody.events_between(newest, chain.tree.size)
+        findings.assurance = Assurance.ANCHORED
+    elif history.head:
+        findings.assurance = Assurance.SIGNED
+
+
+def _check_events(findings: Audit, history: History) -> Iterator[Violation]:
     for row, event in history.replay():
         if not is_canonical(row[4]):
             yield Violation("event_format", row[0], "its bytes are not canonical JSON under 64 KiB")
@@ -79,5 +117,16 @@ def _check_events(history: History) -> Iterator[Violation]:
             try:
                 if violation := check(history, event):
                     yield violation
+            except Redacted:
+                findings.unchecked_results += 1
             except Refused:
                 continue  # The content itself is at fault, and `check_content` says so.
+
+
+def _check_redacted_jobs(history: History) -> Iterator[Violation]:
+    """Or a redaction could hide what a result rests on, and leave the result standing."""
+    campaign = history.state.campaign
+    for job_id in history.state.custody.redacted_jobs:
+        job = campaign.jobs.get(job_id)
+        if job is None or campaign.newest(job.root).status is not Status.WITHDRAWN:
+            yield Violation("redaction", None, "a redacted job's lineage is not withdrawn", job_id)

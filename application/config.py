@@ -64,8 +64,19 @@ class Tiers(Section):
     t3: TierSettings | None = None
 
 
+class AnchorSettings(Section):
+    folder: Annotated[str, Field(min_length=1)] | None = None
+    tsa: validation.Url | None = None
+    tsa_roots: str | None = None
+    witness: validation.Url | None = None
+    witness_key: str | None = None
+    every: Seconds | None = None
+
+
 class Config(Section):
     db: str | None = None
+    retain_days: Annotated[int, Field(ge=0, le=36_500)] | None = None
+    anchors: AnchorSettings = Field(default_factory=AnchorSettings)
     run: RunSettings = Field(default_factory=RunSettings)
     policy: PolicySettings = Field(default_factory=PolicySettings)
     tiers: Tiers = Field(default_factory=Tiers)

@@ -4,10 +4,11 @@ import os
 from hashlib import sha256
 from pathlib import Path
 
-from ...domain.errors import InputError, VerificationError
+from ...domain.errors import InputError
 from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.note import MAX_NOTE_BYTES, FormatError
 from ...domain.ledger.trust import Held, OutsideCheckpoint
+from ...domain.ledger.violations import Refused, Violation
 from .. import files
 from ..keyring import folder_name
 
@@ -33,10 +34,11 @@ def collected(folder: Path, first_origin: str) -> list[OutsideCheckpoint]:
     if found := [*shelved(folder, first_origin), *_read_all(folder, held)]:
         return found
     # Not a usage error: a ledger that was replaced by another looks just like this.
-    raise VerificationError(
+    detail = (
         f"{folder} holds no *.checkpoint file of {first_origin}: it is the wrong folder, or this "
         "is not the ledger that was anchored there"
     )
+    raise Refused(Violation("checkpoint", None, detail))
 
 
 def parse_saved(data: bytes, place: Path) -> Checkpoint:

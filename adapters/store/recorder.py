@@ -27,6 +27,8 @@ class Attachments:
     nodes: Sequence[Node]
     rows: Sequence[tuple[Table, Iterable[Row]]]
     head: bytes
+    erased: Sequence[int] = ()
+    """The content that the events redact."""
 
 
 class LockedDatastore(SQLiteDatastore):
@@ -87,11 +89,22 @@ class LedgerRecorder(SQLiteApplicationRecorder):
             "INSERT INTO content VALUES (?, ?, ?)",
             ((seq, *content) for seq, content in more.contents.items()),
         )
+        if more.erased:
+            self._erase(more.erased)
         c.executemany("INSERT INTO tree VALUES (?, ?, ?)", more.nodes)
         for table, rows in more.rows:
             c.executemany(_upsert(table), rows)
         c.execute("DELETE FROM head")
         c.execute("INSERT INTO head VALUES (?)", (more.head,))
+
+    def _erase(self, seqs: Sequence[int]) -> None:
+        """The guard is lifted only inside this transaction, so nobody else ever sees it gone."""
+        connection, guard = self.datastore.view.connection, "content_no_delete"
+        found = connection.execute("SELECT sql FROM sqlite_master WHERE name = ?", (guard,))
+        (definition,) = found.fetchall()[0]
+        connection.execute(f"DROP TRIGGER {guard}")
+        connection.executemany("DELETE FROM content WHERE seq = ?", zip(seqs))
+        connection.execute(definition)
 
     def select_notifications(
         self,

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 
-from ...domain.errors import InputError
+from ...domain.errors import InputError, StorageError
 from .. import files
-from .connection import beside, connect_to_read, has_pending_wal, named_errors
+from .connection import beside, connect_to_read, connect_to_write, has_pending_wal, named_errors
 from .snapshot import Snapshot
 
 # `status` holds the run lock for an instant to see whether it is free, so a run tries again.
 _RUN_LOCK_TRIES = 25
+SCRUB_PATIENCE_MS = 5_000
+_SIDE_FILES = ("-wal", "-shm", "-journal", ".write-lock")
 
 
 class SqliteStore:
@@ -92,8 +94,73 @@ class SqliteStore:
                 files.sync_folder(self.path.parent)
 
     def _remove(self) -> None:
-        for suffix in ("", "-wal", "-shm", "-journal", ".write-lock"):
+        for suffix in ("", *_SIDE_FILES):
             beside(self.path, suffix).unlink(missing_ok=True)
+
+    def copy_into(self, draft: "SqliteStore") -> None:
+        """One moment of the ledger, even beside a live run, as a file that needs no other."""
+        with (
+            self.snapshot() as snapshot,
+            named_errors(draft.path),
+            closing(sqlite3.connect(draft.path)) as copy,
+        ):
+            snapshot.connection.backup(copy)
+            copy.execute("PRAGMA journal_mode=DELETE")
+
+    @contextmanager
+    def backing_up(self, target: Path, *, replace: bool) -> Iterator["SqliteStore"]:
+        """A copy, which takes the place of `target` only if the block ends well."""
+        self.require()
+        self._check_backup_target(target, replace)
+        draft = SqliteStore(files.draft_of(target))
+        try:
+            os.close(files.open_private(draft.path, os.O_EXCL))
+            self.copy_into(draft)
+            yield draft
+            self._check_backup_target(target, replace)
+            draft.path.replace(target)
+            files.sync_folder(target.parent)
+        finally:
+            draft._remove()
+
+    def _check_backup_target(self, target: Path, replace: bool) -> None:
+        ours = [beside(self.path, end) for end in ("", ".lock", ".stop", *_SIDE_FILES)]
+        if target.is_symlink():
+            problem = "is a symbolic link; name the file itself"
+        elif target.resolve() in ours or (target.exists() and target.samefile(self.path)):
+            problem = "is the ledger, or one of its own files; name another"
+        elif not target.parent.is_dir():
+            problem = "is in no folder that exists; make the folder first"
+        elif target.exists() and not target.is_file():
+            problem = "is not a file; name the file to write"
+        elif has_pending_wal(target):
+            problem = "has a -wal file beside it, so it is a database in use; name another"
+        elif target.exists() and not replace:
+            problem = "exists; pass --force to replace it"
+        else:
+            return
+        raise InputError(f"{target} {problem}")
+
+    def scrub(self) -> None:
+        """Leave deleted text in no byte of the database or of its WAL."""
+        with (
+            self.write_lock(),
+            named_errors(self.path),
+            closing(connect_to_write(self.path)) as connection,
+        ):
+            connection.execute(f"PRAGMA busy_timeout={SCRUB_PATIENCE_MS}")
+            self._empty_wal(connection)
+            # secure_delete zeroes a deleted row, but not the copies left when pages were split.
+            connection.execute("VACUUM")
+            self._empty_wal(connection)
+
+    def _empty_wal(self, connection: sqlite3.Connection) -> None:
+        blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if blocked:
+            raise StorageError(
+                f"the redaction is recorded, but another program is reading {self.path}, so the "
+                "text may still be on disk; close that program, and run the same command again"
+            )
 
     @contextmanager
     def run_lock(self) -> Iterator[None]:

@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ...adapters.store.event_log import EventLog
+from ...adapters.store.sqlite import SqliteStore
 from ...domain.errors import InputError
+from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.events import LedgerCreated
 from ...domain.ledger.genesis import FORMAT
-from ...domain.ledger.note import is_key_name
+from ...domain.ledger.note import Signer, is_key_name
 from ...projections.state import LedgerState
 from .transaction import Transaction
 from .writer import os_errors_named
@@ -23,10 +25,7 @@ def first_transaction(ledger: "Ledger", origin: str | None) -> Iterator[Transact
     """Yields None if the ledger has come to exist meanwhile."""
     if origin is None:
         origin = f"ralph/{os.urandom(8).hex()}"
-    if not is_key_name(origin):
-        raise InputError(
-            "an origin is 1 to 200 characters with no space or plus sign, like example.org/research"
-        )
+    check_origin(origin)
     with os_errors_named():
         with ledger.store.creating() as draft:
             if draft is None:
@@ -37,12 +36,28 @@ def first_transaction(ledger: "Ledger", origin: str | None) -> Iterator[Transact
             transaction.append(LedgerCreated(format=FORMAT, origin=origin, key=str(signer.key)))
             yield transaction
             ledger.keyring.keep(signer)
-            log = EventLog(draft)
-            try:
-                with log.locked():
-                    log.create_tables()
-                    head = transaction.save(log, signer)
-            finally:
-                log.release()
-            ledger.keyring.record_path(origin, ledger.path)
+            head = save_draft(ledger, draft, transaction, signer)
         ledger.keyring.advance(head)
+
+
+def check_origin(origin: str) -> None:
+    if not is_key_name(origin):
+        raise InputError(
+            "an origin is 1 to 200 characters with no space or plus sign, like example.org/research"
+        )
+
+
+def save_draft(
+    ledger: "Ledger", draft: SqliteStore, transaction: Transaction, signer: Signer
+) -> Checkpoint:
+    """Write to the file that is about to become the ledger, whose key is already kept."""
+    log = EventLog(draft)
+    try:
+        with log.locked():
+            if transaction.events[0].seq == 0:
+                log.create_tables()
+            head = transaction.save(log, signer)
+    finally:
+        log.release()
+    ledger.keyring.record_path(signer.key.name, ledger.path)
+    return head

@@ -11,9 +11,13 @@ from .history import History
 
 def check_content(history: History) -> Iterator[Violation]:
     named, stored = history.state.chain.commitments, history.snapshot.contents()
+    erased = history.state.custody.erased
     for seq, commitment, row in _aligned(iter(named), stored):
         content = row and Content(row[1], row[2])
-        if fault := fault_in(seq, content, commitment and commitment[1]):
+        if seq in erased:
+            if content:
+                yield Violation("redaction", seq, "its content was redacted, and is still stored")
+        elif fault := fault_in(seq, content, commitment and commitment[1]):
             yield fault
 
 

@@ -1,6 +1,7 @@
 """The events of one write: sealed and folded as they are decided, and stored together."""
 
 import os
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from ...adapters.store.event_log import EventLog
@@ -8,7 +9,8 @@ from ...adapters.store.recorder import Attachments
 from ...adapters.store.snapshot import Snapshot
 from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.content import SALT_BYTES, Content, Redacted, checked
-from ...domain.ledger.events import Decided, Event, WithContent
+from ...domain.ledger.encoding import EventRow
+from ...domain.ledger.events import ContentRedacted, Decided, Event, WithContent
 from ...domain.ledger.note import Signer
 from ...projections.state import LedgerState
 from ...projections.tables import TABLES
@@ -39,6 +41,10 @@ class Transaction:
             self.events.append(sealed)
             self.state.apply(sealed)
 
+    def stored_stream(self, name: str) -> Iterator[EventRow]:
+        """Found by index, so a caller that decides from it checks that it is whole."""
+        return self._stored.stream(name) if self._stored else iter(())
+
     def is_erased(self, seq: int) -> bool:
         return seq in self.state.custody.erased
 
@@ -54,7 +60,10 @@ class Transaction:
         tree = self.state.chain.tree
         head = Checkpoint.sign(tree.size, tree.root(), signer)
         rows = [(table, table.changed(self.state)) for table in TABLES]
-        more = Attachments(self.events[0].seq, self._contents, tree.new_nodes, rows, bytes(head))
+        redactions = (event for event in self.events if type(event) is ContentRedacted)
+        erased = [each.seq for redaction in redactions for each in redaction.erased]
+        first = self.events[0].seq
+        more = Attachments(first, self._contents, tree.new_nodes, rows, bytes(head), erased)
         log.events.put(self.events, attachments=more)
         self.state.forget_changes()
         return head

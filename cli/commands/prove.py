@@ -1,13 +1,18 @@
-"""`audit`, `checkpoint` and `key`."""
+"""`audit`, `checkpoint`, `key` and `anchor`."""
 
 import click
 
 from ..exits import Exit
-from ..output import write_lines
-from ..session import Session, example, reads
+from ..output import tell, write_lines
+from ..session import Session, checkpoint_option, example, reads, writes
 
 
-@click.command(epilog=example("ralph audit", "ralph audit --db copy.db --key ledger.vkey"))
+@click.command(
+    epilog=example(
+        "ralph audit", "ralph audit --db copy.db --key ledger.vkey --checkpoint anchors/"
+    )
+)
+@checkpoint_option
 @reads
 def audit(session: Session) -> Exit:
     """Check every byte, signature, rule and derived row."""
@@ -27,9 +32,9 @@ def checkpoint(session: Session) -> None:
     write_lines([inspection.checkpoint(session.ledger).removesuffix("\n").encode()])
 
 
-@click.group(epilog=example("ralph key show"))
+@click.group(epilog=example("ralph key show", "ralph key rotate"))
 def key() -> None:
-    """Show the ledger's signing key."""
+    """Show or change the ledger's signing key."""
 
 
 @key.command("show", epilog=example("ralph key show --pem > ledger.pem"))
@@ -46,4 +51,40 @@ def show_key(session: Session, pem: bool) -> None:
         session.show(public, "audit.key")
 
 
-COMMANDS = (audit, checkpoint, key)
+@key.command("rotate", epilog=example("ralph key rotate"))
+@writes
+def rotate_key(session: Session) -> None:
+    """Sign with a new key from now on. The old one endorses it."""
+    from ...application.custody.rotation import rotate_key
+
+    session.show(rotate_key(session.ledger), "custody.rotation")
+
+
+@click.command(
+    epilog=example(
+        "ralph anchor --to /mnt/write-once/ralph",
+        "ralph anchor --tsa https://tsa.example.org --tsa-roots tsa-root.pem",
+    )
+)
+@click.option("--to", "folder", metavar="DIR", help="A write-once store, or a git checkout.")
+@click.option("--tsa", metavar="URL", help="An RFC 3161 timestamp authority.")
+@click.option("--tsa-roots", metavar="FILE", help="The authority's root certificates, as PEM.")
+@click.option("--witness", metavar="URL", help="A C2SP tlog-witness.")
+@click.option("--witness-key", metavar="VKEY", help="The witness's public key.")
+@writes
+def anchor(session: Session, **anchors: str | None) -> Exit:
+    """Put the current checkpoint in other hands.
+
+    With no option, the anchors are those in ralph.toml.
+    """
+    from ...application.anchoring.delivery import anchor
+
+    report = anchor(session.ledger, **anchors)
+    session.show(report, "custody.anchoring")
+    failures = [delivery.error for delivery in report.anchors if delivery.error]
+    for failure in failures:
+        tell(f"error: {failure}")
+    return Exit.HALTED if failures else Exit.DONE
+
+
+COMMANDS = (audit, checkpoint, key, anchor)

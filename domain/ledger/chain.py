@@ -26,6 +26,10 @@ class Chain:
     def root_at(self, size: int) -> bytes | None:
         return self.tree.root() if size == self.tree.size else self._roots.get(size)
 
+    def version_of(self, stream: str) -> int:
+        """How many events the stream has."""
+        return self._versions.get(stream, 0)
+
     def seal(self, event: Event, at: str, actor: str, content: str | None) -> Event:
         """The event as the next one in the chain."""
         stream = event.home_stream()

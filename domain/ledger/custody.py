@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from . import events as e
+from .checkpoint import Checkpoint
 from .encoding import encode
 from .genesis import FORMAT, first_key
+from .note import FormatError
 from .succession import Succession
 from .violations import IllegalEvent
 
@@ -16,6 +18,8 @@ class Custody:
         self.keys = Succession()
         self.anchors: list[int] = []
         """The `seq` of each receipt."""
+        self.anchored_sizes: dict[tuple[str, str], int] = {}
+        """By an anchor's kind and name, the largest checkpoint that it was given."""
         self.erased: dict[int, int] = {}
         """The `seq` of each erased piece of content, to that of the event that says so."""
         self.redacted_streams: set[str] = set()
@@ -62,7 +66,15 @@ class Custody:
     def receive(self, event: e.AnchorReceived) -> None:
         if (event.kind == "folder") != (event.receipt is None):
             raise IllegalEvent("anchor", "every anchor but a folder gives a receipt")
+        try:
+            size = Checkpoint.parse(event.checkpoint.encode()).size
+        except FormatError as error:
+            raise IllegalEvent("anchor", str(error)) from None
+        if size > event.seq:
+            raise IllegalEvent("anchor", "a receipt is for events that came before it")
         self.anchors.append(event.seq)
+        anchor = event.kind, event.anchor
+        self.anchored_sizes[anchor] = max(size, self.anchored_sizes.get(anchor, 0))
 
     def note_export(self, event: e.ExportSigned) -> None:
         if not 0 < event.checkpoint_size <= event.seq:

@@ -1,0 +1,1 @@
+"""Look after a ledger: change its key, back it up, restore it, erase from it."""

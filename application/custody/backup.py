@@ -1,0 +1,33 @@
+"""Write one audited copy of the ledger."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..anchoring.settings import trust_with_anchors
+from ..auditing import examine, require_clean
+from ..ledger.handle import Ledger, PathName
+from ..ledger.writer import os_errors_named
+
+
+@dataclass(frozen=True)
+class Backup:
+    file: Path
+    origin: str
+    vkey: str
+    """What `restore` needs on a machine that does not know the ledger."""
+    events: int
+    chain_head: str
+
+
+def backup(ledger: Ledger, out: PathName, *, force: bool = False) -> Backup:
+    """It holds no private key. What is audited is the copy, before it takes its name."""
+    target, trust = Path(out).absolute(), trust_with_anchors(ledger)
+    with (
+        os_errors_named(),
+        ledger.store.backing_up(target, replace=force) as copy,
+        copy.snapshot() as snapshot,
+    ):
+        findings, history = examine(snapshot, trust)
+        require_clean(findings, "backup refused, because the audit is not clean")
+    keys, chain = history.keys, history.state.chain
+    return Backup(target, keys.origin, str(keys.key), chain.tree.size, chain.head)

@@ -1,0 +1,37 @@
+"""Change the signing key. A crash at any step leaves a ledger whose key is on disk."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...adapters.keyring import KEY_VARIABLE, fresh_signer
+from ...domain.ledger.checkpoint import Checkpoint
+from ...domain.ledger.events import KeyRotated
+from ..ledger.handle import Ledger
+from .handover import handover
+
+
+@dataclass(frozen=True)
+class Rotation:
+    origin: str
+    vkey: str
+    private_key_file: Path
+    old_vkey: str
+    old_final_checkpoint: Path
+    """The last head that the old key signed. After a theft, a trust file ends the key there."""
+
+
+def rotate_key(ledger: Ledger) -> Rotation:
+    """A run that is going on finds the new key at its next write."""
+    keyring = ledger.keyring
+    with ledger.transaction() as transaction:
+        state = transaction.state
+        old, tree = keyring.signer(state.custody.keys.key), state.chain.tree
+        new = fresh_signer(old.key.name)
+        keyring.keep(new)
+        final = keyring.keep_final(old.key, Checkpoint.sign(tree.size, tree.root(), old))
+        transaction.append(KeyRotated(**handover(state, old, new)))
+    file = keyring.key_file(new.key)
+    if os.environ.get(KEY_VARIABLE):
+        ledger.warn(f"{KEY_VARIABLE} no longer holds the ledger's key; set it to what is in {file}")
+    return Rotation(new.key.name, str(new.key), file, str(old.key), final)
