@@ -3,9 +3,16 @@
 from ..domain.dispatch.calls import CallFailed, ModelClient, Reply, Request, Usage
 from ..domain.dispatch.terms import Ending, Failure, Status, Tier
 from ..domain.errors import InputError, RalphError, StorageError, VerificationError
+from .anchoring.delivery import anchor
 from .auditing import Audit, audit
+from .custody.backup import backup
+from .custody.redaction import redact
+from .custody.restoring import restore
+from .custody.rotation import rotate_key
+from .dispatch.calibrating import calibrate, score_observations
 from .dispatch.controls import init, resume, set_budget, stop
 from .dispatch.dispatcher import Progress
+from .dispatch.importing import import_original
 from .dispatch.inspection import job_events, jobs, metrics, show
 from .dispatch.reviewing import retry, revise, withdraw
 from .dispatch.running import RunSummary, run
@@ -33,21 +40,29 @@ __all__ = [
     "Tier",
     "Usage",
     "VerificationError",
+    "anchor",
     "audit",
+    "backup",
+    "calibrate",
     "checkpoint",
     "enqueue",
     "events",
+    "import_original",
     "init",
     "job_events",
     "jobs",
     "metrics",
     "public_key",
     "raw_events",
+    "redact",
+    "restore",
     "results",
     "resume",
     "retry",
     "revise",
+    "rotate_key",
     "run",
+    "score_observations",
     "seed",
     "set_budget",
     "show",

@@ -19,6 +19,7 @@ from ...domain.dispatch.health import Health, Jitter, Remedy, remedy_for
 from ...domain.dispatch.schedule import Schedule
 from ...domain.dispatch.terms import Ending, Tier
 from ...domain.errors import StorageError, VerificationError
+from ..anchoring.delivery import Anchoring
 from ..ledger.transaction import Transaction
 from ..ledger.writer import Writer
 from .claiming import Claimer, Ticket
@@ -61,8 +62,8 @@ class Dispatcher:
         timing: Timing,
         pool: CallPool,
         stop_is_signalled: Callable[[], bool],
-        on_progress: Callable[[Progress], None] | None = None,
-        jitter: Jitter = random.random,
+        anchoring: Anchoring,
+        on_progress: Callable[[Progress], None] | None,
     ) -> None:
         self.fault: Exception | None = None
         """What to raise once the calls in flight have been recorded."""
@@ -72,11 +73,12 @@ class Dispatcher:
             stop_is_signalled,
             on_progress,
         )
-        self._health = _health_by_tier(lanes, timing.patience, jitter)
+        self._health = _health_by_tier(lanes, timing.patience, random.random)
         plans = {tier: lane.plan for tier, lane in lanes.items()}
         batch = max(32, 8 * max(plan.concurrency for plan in plans.values()))
-        self._schedule = Schedule(batch, jitter)
+        self._schedule = Schedule(batch, random.random)
         self._claimer = Claimer(run, plans, self._health, self._schedule)
+        self._anchoring = anchoring
         self._campaign = Campaign()
         self._in_flight: dict[int, Ticket] = {}
         self._returned: list[Returned] = []
@@ -108,6 +110,7 @@ class Dispatcher:
         try:
             with self._writer.transaction(f"run:{self._run}") as transaction:
                 reports = self._record(transaction)
+                self._anchoring.record(transaction)
                 tickets = self._claim(transaction)
         except StorageError as error:
             self._bear_with(error)
@@ -138,7 +141,9 @@ class Dispatcher:
 
     def _claim(self, transaction: Transaction) -> list[Ticket]:
         now = self._pool.now()
-        if self._interrupts:
+        if self._anchoring.fault:
+            self._halt(self._anchoring.fault)
+        elif self._interrupts:
             self._stop = endings.INTERRUPTED
         elif self._stop is None and self._stop_is_signalled():
             self._stop = endings.STOP_FILE

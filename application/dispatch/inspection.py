@@ -33,6 +33,7 @@ class JobDetail(JobSummary):
     replaced_by: int | None
     depends_on: list[int]
     """The first job of each lineage that it waits for."""
+    redacted: bool
     payload: JsonObject
     retry_brief: JsonObject | None
     result: Any
@@ -60,6 +61,9 @@ def show(ledger: Ledger, job: JobName) -> JobDetail:
     with ledger.reading() as reading, damage_named():
         row = find_job(reading, job)
         imported = row.reason == Setback.IMPORTED
+        redacted = reading.is_erased(row.payload)
+        if redacted:
+            row = row._replace(brief=None, reply=None, result=None, verdict=None, explanation=None)
         envelope = reading.json(row.result) or {}
         return JobDetail(
             *_summary(row),
@@ -67,7 +71,8 @@ def show(ledger: Ledger, job: JobName) -> JobDetail:
             generation=row.generation,
             replaced_by=row.replacement,
             depends_on=[int(root) for root in row.depends_on.split()],
-            payload=reading.json(row.payload),
+            redacted=redacted,
+            payload={} if redacted else reading.json(row.payload),
             retry_brief=reading.json(row.brief),
             result=envelope.get("RESULT"),
             confidence=envelope.get("CONFIDENCE"),

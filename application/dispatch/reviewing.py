@@ -12,6 +12,7 @@ from ...domain.dispatch.naming import JobName
 from ...domain.dispatch.terms import Defect, Failure, Setback, Status
 from ...domain.errors import InputError
 from ...domain.ledger.events import Decided
+from ..custody.redaction import require_unredacted
 from ..ledger.handle import Ledger
 from ..ledger.transaction import Transaction
 from .cases import read_result
@@ -56,6 +57,7 @@ def retry(
         for job in sorted({job.id: job for job in chosen}.values(), key=lambda job: job.root):
             skip = job.id in released or (jobs is None and campaign.blocker(job))
             if not skip and reason in (None, job.reason):
+                require_unredacted(transaction.state, job, "retried")
                 released.update(
                     _revive(transaction, job, review.retry(campaign, job, note), revived)
                 )
@@ -75,6 +77,7 @@ def revise(
     with ledger.transaction() as transaction:
         campaign = transaction.campaign
         parked = campaign.named(job)
+        require_unredacted(transaction.state, parked, "revised")
         review.check_revisable(campaign, parked)
         try:
             text = jsontext.canonical(envelope).decode()

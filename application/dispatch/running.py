@@ -16,7 +16,9 @@ from ...domain.errors import InputError
 from ...domain.money import Dollars, to_dollars
 from ...projections.status import CampaignBudget, campaign_budget
 from ...projections.summary import summarise
+from ..anchoring.delivery import Anchoring
 from ..config import RunSettings, TierSettings, from_options
+from ..custody.restoring import require_fresh_budget
 from ..ledger.handle import Ledger
 from ..ledger.transaction import Transaction
 from .dispatcher import Dispatcher, Progress, Timing
@@ -118,17 +120,18 @@ def _run(
     on_progress: Callable[[Progress], None] | None,
 ) -> RunSummary:
     run_id = os.urandom(16).hex()
-    store = ledger.store
+    store, actor, anchoring = ledger.store, f"run:{run_id}", Anchoring(ledger)
     with store.run_lock(), ledger.writer() as writer:
         with writer.transaction(ledger.actor) as transaction:
+            require_fresh_budget(transaction.state)
             record_rules(transaction, ledger.config)
             _start(transaction, run_id, lanes, chosen, timing)
         dispatcher = Dispatcher(
-            run_id, writer, lanes, timing, pool, store.stop_is_signalled, on_progress
+            run_id, writer, lanes, timing, pool, store.stop_is_signalled, anchoring, on_progress
         )
-        with on_interrupt(dispatcher.interrupt):
+        with anchoring.during(writer, actor), on_interrupt(dispatcher.interrupt):
             stop = dispatcher.drain()
-            with writer.transaction(f"run:{run_id}") as transaction:
+            with writer.transaction(actor) as transaction:
                 summary = _end(transaction, run_id, stop)
             writer.publish()
     if dispatcher.fault:

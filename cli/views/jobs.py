@@ -31,6 +31,8 @@ def detail(job: "JobDetail") -> None:
     status = status_text(job.status)
     if job.status == "committed":
         status.append(", reviewed" if job.reviewed else ", not reviewed")
+    if job.redacted:
+        status.append(", redacted")
     rows = [
         ("Job", f"{job.id} {job.ref or ''}"),
         ("Kind", f"{job.kind}, at {job.tier}, {job.attempts} attempts used"),
