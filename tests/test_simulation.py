@@ -6,7 +6,7 @@ from support.simulation import simulate
 
 
 def test_no_history_of_faults_crashes_and_commands_loses_anything():
-    seen = sum(map(simulate, range(40)), Counter())
+    seen = sum(map(simulate, range(30)), Counter())
     faults = {"Crash before commit", "Crash after commit", "bad answer", "command beside a run"}
     assert faults | {"update", "revise", "rotate", "redact", "result"} <= seen.keys()
 

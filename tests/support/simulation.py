@@ -33,7 +33,7 @@ class History:
         self.folder = Path(folder)
         self.seen = Counter()
         """What this history went through, to show that the simulation is not idle."""
-        self.fault_rate = self.chance.choice([0, 0.1, 0.3, 0.6])
+        self.fault_rate = self.chance.choice([0.1, 0.3, 0.6])
         self.crash_rate = self.chance.choice([0, 0.02, 0.1])
         self.specs = {}
         self.hopeless = {f"j{n}" for n in range(60) if self.chance.random() < 0.2}
@@ -52,13 +52,21 @@ class History:
     def play(self):
         with patch.object(LockedDatastore, "locked", self.faulty(LockedDatastore.locked)):
             for _ in range(self.chance.randint(4, 14)):
-                if not self.acknowledged_refs:
-                    self.attempt(self.seed)
-                else:
-                    self.attempt(self.run if self.chance.random() < 0.5 else self.some_command())
+                self.attempt(self.next_step())
                 self.check_log_only_grew()
         self.drain()
         self.check()
+
+    def next_step(self):
+        """Half are commands at random. The others keep work flowing for the faults to hit."""
+        if not self.acknowledged_refs:
+            return self.seed
+        if self.chance.random() < 0.5:
+            return self.some_command()
+        now = api.status(self.ledger)
+        if not UNFINISHED & now["status_counts"].keys():
+            return self.seed
+        return self.resume if now["stop_requested"] and self.chance.random() < 0.7 else self.run
 
     # Faults
 
@@ -134,7 +142,7 @@ class History:
 
     def seed(self, ledger):
         known, new = sorted(self.acknowledged_refs), []
-        for _ in range(self.chance.randint(1, 5)):
+        for _ in range(self.chance.randint(1, 8)):
             upstream = self.chance.sample(known, min(len(known), self.chance.randint(0, 2)))
             known.append(ref := f"j{len(self.specs)}")
             self.specs[ref] = self.chance.choice([section, assembly])(ref, upstream)
