@@ -5,8 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ralph.application import public_key
 from workloads import InstantClient, drain, seeded_ledger, standard_job
+
+from ralph.application import public_key
 
 RALPH = Path(sys.executable).with_name("ralph")
 SIZES = (10_000, 100_000)

@@ -25,6 +25,7 @@ def render(deliverable: Deliverable) -> Iterator[str]:
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"markdown": _markdown, "label": terms.label, "plain": terms.plain}
+    environment.filters["members"] = terms.members
     environment.tests |= {"claim": terms.is_claim, "array": _is_array}
     folder = files(__package__)
     template = environment.from_string((folder / "page.html").read_text("utf-8"))

@@ -6,9 +6,27 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...domain.export.deliverable import NOT_REVIEWED, Deliverable, Entry, is_claim, label, plain
+from ...domain.export.deliverable import (
+    NOT_REVIEWED,
+    Deliverable,
+    Entry,
+    is_claim,
+    label,
+    members,
+    plain,
+)
 
-OWN_COLUMNS = ("ref", "status", "reason", "reviewed", "result", "sources", "cost_usd", "models")
+OWN_COLUMNS = (
+    "ref",
+    "status",
+    "reason",
+    "reviewed",
+    "result",
+    "sources",
+    "cost_usd",
+    "made_by",
+    "reviewed_by",
+)
 MAX_CELL_UNITS = 32_767  # Excel's limit, in UTF-16 code units.
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
@@ -55,7 +73,8 @@ def _cells(entry: Entry) -> dict[str, str]:
         "result": _in_words(entry.result) if entry.committed else "",
         "sources": "\n".join(entry.sources),
         "cost_usd": entry.cost_usd or "",
-        "models": "\n".join(filter(None, (entry.worker, entry.critic))),
+        "made_by": entry.worker or "",
+        "reviewed_by": entry.critic or "",
     }
 
 
@@ -79,7 +98,7 @@ def _outline(node: Any) -> Iterator[str]:
             for number, line in enumerate(_outline(item)):
                 yield f"  {line}" if number else f"• {line}"
     elif isinstance(node, dict):
-        for key, member in node.items():
+        for key, member in members(node):
             if not isinstance(member, dict | list):
                 yield f"{label(key)}: {plain(member)}"
             elif member:

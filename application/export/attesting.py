@@ -20,7 +20,7 @@ def predicate(source: Source, written: Mapping[str, int]) -> Predicate:
         custody=source.prove([source.exhibit(seq) for seq in (0, *custody.key_changes)]),
         anchors=[*_anchors(source, head.size)],
         lost_events=custody.lost_events,
-        redactions=len(custody.redacted_streams),
+        redactions=len(custody.erased),
         selection=source.selection,
         sorts={
             name: Tally(

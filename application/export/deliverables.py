@@ -94,6 +94,9 @@ def _entry(source: Source, job: Job) -> Entry:
 
 
 def _reasons(source: Source, job: Job) -> Iterator[str]:
+    if source.state.custody.is_redacted(job.id):
+        yield "redacted"
+        return
     # An imported job's explanation is its old result, which has not passed today's checks.
     explained = job.explanation is not None and job.reason is not Setback.IMPORTED
     content = source.content(job.explanation) if explained and job.explanation else None

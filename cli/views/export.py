@@ -55,7 +55,10 @@ def _facts(found: "Verification") -> Iterator[tuple[str, object]]:
     yield from (("Anchor", _anchor(each)) for each in found.anchors)
     yield "Anchored", count_of(found.anchored_results, "result") if found.anchors else None
     yield "Lost events", text(f"{found.lost_events:,}", "yellow") if found.lost_events else None
-    yield "Redactions", found.redactions or None
+    yield (
+        "Redacted",
+        f"{count_of(found.redactions, 'piece')} of content" if found.redactions else None,
+    )
     yield "Files", ", ".join(path.name for path in found.files)
 
 

@@ -9,6 +9,7 @@ from ..dispatch.replies import citations
 from ..dispatch.terms import Status
 
 NOT_REVIEWED = "not reviewed"
+_NAMING = ("name", "title")
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,13 @@ class Deliverable:
 
 def is_claim(node: Any) -> bool:
     return isinstance(node, dict) and node.keys() == Claim.model_fields.keys()
+
+
+def members(node: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """A stored result's keys are sorted. A reader wants its name first, and its lists last."""
+    return sorted(
+        node.items(), key=lambda pair: (pair[0] not in _NAMING, isinstance(pair[1], dict | list))
+    )
 
 
 def label(key: str) -> str:

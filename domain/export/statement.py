@@ -39,6 +39,7 @@ class Predicate(Record):
     anchors: list[Any]
     lost_events: Count
     redactions: Count
+    """Pieces of content that were erased."""
     selection: Selection
     sorts: dict[str, Tally]
 
