@@ -27,7 +27,7 @@ def measure(folder, floor):
         (pages / "about.txt").write_text(job["payload"]["evidence"][0]["excerpt"])
     sheet = ["jobs.csv", "--task", "Who runs {Name}?", "--sources", "pages"]
     for arguments in (["jobs.json"], ["jobs.jsonl"], sheet):
-        wall, cpu = min(_seed(folder, arguments, attempt) for attempt in range(3))
+        wall, cpu = min(_seed(folder, arguments, attempt) for attempt in range(4))
         print(
             f"seed {arguments[0]:<10} {wall:5.2f} s, F/{floor * wall / JOBS:.0f}; "
             f"CPU {cpu:5.2f} s, F/{floor * cpu / JOBS:.0f}; the target for JSON is F/{TARGET}"
@@ -37,6 +37,8 @@ def measure(folder, floor):
 def _seed(folder, arguments, attempt):
     command = [Path(sys.executable).with_name("ralph"), "seed", *arguments]
     env = os.environ | {"RALPH_HOME": "home", "RALPH_DB": f"{arguments[0]}.{attempt}.db"}
+    # An installed package has its bytecode, so the first attempt writes it for the others.
+    env |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": "bytecode"}
     started, used = time.perf_counter(), _children_cpu()
     subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
     return time.perf_counter() - started, _children_cpu() - used

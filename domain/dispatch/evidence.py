@@ -21,11 +21,14 @@ _INSIDE_TOKEN = re.compile(
 _MAX_OCCURRENCES = 200
 
 _QUOTE_MARKS = '"`\u00b4\u2018\u2019\u201a\u201b\u201c\u201d\u201e\u201f\u00ab\u00bb\u2039\u203a'
+# Web pages use these, and on screen they are the plain hyphen.
+_HYPHENS = "\u2010\u2011"
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 # NFKC would turn "10²" into "102", so raised, lowered and fraction digits are moved out of its way.
 _SMALL_DIGITS = [0xB2, 0xB3, 0xB9, 0xBC, 0xBD, 0xBE, *range(0x2070, 0x208A), *range(0x2150, 0x2160)]
 _FOLD: dict[int, int | None] = {
     **{ord(mark): ord("'") for mark in _QUOTE_MARKS},
+    **{ord(mark): ord("-") for mark in _HYPHENS},
     **{ord(mark): None for mark in _INVISIBLE},
     **{code: 0xF0000 + code for code in _SMALL_DIGITS},
 }

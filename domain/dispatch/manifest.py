@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hashlib import sha256
 from typing import Annotated, Any
 
@@ -169,10 +170,8 @@ def _unsafe_values(container: dict[Any, Any] | list[Any], place: Place) -> Itera
         return
     members = container.items() if isinstance(container, dict) else enumerate(container)
     for key, value in members:
-        if isinstance(key, str) and secrets.holds_secret(key):
-            yield f"{jsontext.path(place)} has a key that looks like a credential; remove it"
-        elif isinstance(key, str) and secrets.names_secret(key):
-            yield f"{jsontext.path((*place, key))} is named like a credential; remove or rename it"
+        if isinstance(key, str) and _is_suspect(key):
+            yield _key_fault(key, place)
         elif isinstance(value, str):
             if secrets.holds_secret(value):
                 yield f"{jsontext.path((*place, key))} looks like a credential; remove it"
@@ -180,6 +179,17 @@ def _unsafe_values(container: dict[Any, Any] | list[Any], place: Place) -> Itera
             yield from _unsafe_values(value, (*place, key))
         elif not (value is None or isinstance(value, int) or _is_finite_float(value)):
             yield f"{jsontext.path((*place, key))} is not a JSON value"
+
+
+@lru_cache(maxsize=1024)  # Job after job has the same keys.
+def _is_suspect(key: str) -> bool:
+    return secrets.holds_secret(key) or secrets.names_secret(key)
+
+
+def _key_fault(key: str, place: Place) -> str:
+    if secrets.holds_secret(key):
+        return f"{jsontext.path(place)} has a key that looks like a credential; remove it"
+    return f"{jsontext.path((*place, key))} is named like a credential; remove or rename it"
 
 
 def _is_finite_float(value: object) -> bool:

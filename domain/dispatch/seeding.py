@@ -102,6 +102,11 @@ class _Planner:
             self.plan.kept.append(placed)
         elif self._update:
             self.plan.changed.append(placed)
+        elif placed.spec.row:
+            self.plan.problems.append(
+                f"{placed.spec.place}: its task, sources or kind changed since it was seeded as "
+                f"job {job.id}; pass --update to replace that job"
+            )
         else:
             self.plan.problems.append(
                 f"{placed.spec.place}: the key {placed.spec.key!r} already names job {job.id}, "
@@ -125,6 +130,8 @@ def _in_waves(specs: Sequence[JobSpec], problems: list[str]) -> list[JobSpec]:
     for index, spec in enumerate(specs):
         if position.setdefault(spec.ref, index) != index:
             problems.append(f"{spec.place}: the ref is used more than once")
+    if not any(spec.depends_on for spec in specs):
+        return [specs[index] for index in position.values()]
     upstream = {
         index: [position[ref] for ref in specs[index].depends_on if ref in position]
         for index in position.values()

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from ralph.adapters.html_text import visible_text
+from ralph.domain.dispatch.calls import Rejected
+from ralph.domain.dispatch.evidence import Sources
 from support.commands import ralph
 from support.model_server import ModelServer
 from support.needs import ROOT
@@ -157,6 +159,14 @@ def test_sources_are_found_as_people_save_them(ledger):
 )
 def test_a_page_becomes_the_text_that_a_reader_sees(html, text):
     assert visible_text(html) == text
+
+
+def test_a_quote_as_a_reader_would_type_it_is_found_in_the_page():
+    page = visible_text("<p>It&rsquo;s <a href=x>goods&#8209;in&#8209;transit</a>\n in&shy;surance")
+    sources = Sources([("file:a.html", page)])
+    sources.check(["file:a.html"], "It's goods-in-transit insurance", "claim")
+    with pytest.raises(Rejected):
+        sources.check(["file:a.html"], "It's <a href=x>goods-in-transit</a>", "claim")
 
 
 @pytest.mark.parametrize("tier", ["t1", "t2", "t3"])

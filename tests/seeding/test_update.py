@@ -115,6 +115,17 @@ def test_seeding_again_does_not_bring_redacted_text_back(flags):
     with Ledger() as ledger:
         assert run(ledger, Scripted()).status_counts["committed"] == 2
         assert audit(ledger).clean
+    ralph("export", "--out", "notes.csv")
+
+
+def test_a_redacted_row_is_not_stored_again():
+    write_pages("a", "b")
+    write("vendors.csv", "Vendor,Contact\na,MARKER-OF-ERASED-TEXT\nb,\n")
+    seed_sheet()
+    ralph("redact", "a", "--reason", "asked to", "--yes")
+    assert seed_sheet("--update").json["redacted"] == ["a"]
+    ralph("export", "--out", "notes.csv")
+    assert not any(b"MARKER-OF" in f.read_bytes() for f in Path().glob("[rn]*.*") if f.is_file())
 
 
 @st.composite
