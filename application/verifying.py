@@ -12,6 +12,7 @@ from ..domain.export.custody import Anchoring, check_anchor, check_signer
 from ..domain.export.dsse import Envelope
 from ..domain.export.proof import Unproven
 from ..domain.export.statement import Statement
+from ..domain.jsontext import JsonObject
 from ..domain.ledger.trust import Assurance, Trust
 from .export import totals
 from .export.checking import Lines
@@ -31,7 +32,7 @@ class Verification:
     not_reviewed: int = 0
     status_counts: dict[str, dict[str, int]] = field(default_factory=dict)
     models: list[str] = field(default_factory=list)
-    selection: dict[str, object] | None = None
+    selection: JsonObject | None = None
     assurance: Assurance = Assurance.NONE
     signer: str | None = None
     origin: str | None = None

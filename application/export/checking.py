@@ -37,7 +37,8 @@ class Lines:
         self.counts[name] += 1
         exhibits = read_exhibits(record.get("proof"), self._checkpoint)
         try:
-            fields, position = SORTS[name].restate(exhibits, self._rules[name])
+            rules, selection = self._rules[name], self._predicate.selection
+            fields, position = SORTS[name].restate(exhibits, rules, selection)
             differing = next(_differences(fields | {"audit_clean": True}, record), None)
         except (ValueError, TypeError, LookupError, AttributeError):
             raise Unproven("it, or the content in its proof, is malformed") from None

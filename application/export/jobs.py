@@ -9,7 +9,8 @@ from ...domain.dispatch.events import CallReserved
 from ...domain.dispatch.job import Job
 from ...domain.dispatch.terms import Status, Tier
 from ...domain.export.commit import Commit, add_payload_fields, check, proven_fields
-from ...domain.export.proof import Exhibit
+from ...domain.export.proof import Exhibit, Unproven
+from ...domain.export.selection import Selection
 from ...domain.jsontext import JsonObject
 from ...domain.ledger.events import Event
 from ..forensics.requests import prompt_hash
@@ -91,12 +92,16 @@ def _drafts(source: Source) -> Iterator[Draft]:
     return filter(None, map(Drafter(source).draft, committed))
 
 
-def _restate(exhibits: Sequence[Exhibit[Event]], rules: Sequence[Event]) -> Restated:
+def _restate(
+    exhibits: Sequence[Exhibit[Event]], rules: Sequence[Event], selection: Selection
+) -> Restated:
     commit = Commit.of(exhibits)
     check(commit, rules)
     fields = proven_fields(commit)
     if commit.payload and commit.payload.content:
         add_payload_fields(fields, orjson.loads(commit.payload.content.body))
+    elif selection.with_evidence:
+        raise Unproven("its proof lacks the payload that the envelope promises")
     return Restated(fields, commit.commit.event.job)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...domain.export.proof import Exhibit
+from ...domain.export.selection import Selection
 from ...domain.jsontext import JsonObject
 from ...domain.ledger.events import Event
 from .source import Source
@@ -35,5 +36,5 @@ class Sort:
     drafts: Callable[[Source], Iterator[Draft]]
     rules: Callable[[Source], Iterable[Exhibit[Event]]]
     """The events that all its records are judged by. The envelope proves them, once."""
-    restate: Callable[[Sequence[Exhibit[Event]], Sequence[Event]], Restated]
+    restate: Callable[[Sequence[Exhibit[Event]], Sequence[Event], Selection], Restated]
     """From a record's proof and the rules. Raises `Unproven` unless they mean `finished`."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from ...domain.jsontext import JsonObject
 from .parts import console, count_of, facts, say, status_line, text
 
 if TYPE_CHECKING:
@@ -48,9 +49,7 @@ def _facts(found: "Verification") -> Iterator[tuple[str, object]]:
     yield "Assurance", found.assurance
     for name, counts in found.status_counts.items():
         yield f"{name.capitalize()}s", status_line(counts) if counts else None
-    asked = found.selection or {}
-    narrowed = [f"{name} {asked[name]}" for name in ("jobs", "since") if asked.get(name)]
-    yield "Selected", "; ".join(narrowed) or None
+    yield "Selected", _narrowing(found.selection or {}) or None
     yield "Made by", ", ".join(found.models) or None
     yield from (("Anchor", _anchor(each)) for each in found.anchors)
     yield "Anchored", count_of(found.anchored_results, "result") if found.anchors else None
@@ -60,6 +59,12 @@ def _facts(found: "Verification") -> Iterator[tuple[str, object]]:
         f"{count_of(found.redactions, 'piece')} of content" if found.redactions else None,
     )
     yield "Files", ", ".join(path.name for path in found.files)
+
+
+def _narrowing(asked: JsonObject) -> str:
+    jobs = asked.get("jobs") and f"only job {', '.join(map(str, asked['jobs']))}"
+    since = asked.get("since") and f"only what committed since {asked['since']}"
+    return "; ".join(filter(None, (jobs, since)))
 
 
 def _anchor(anchoring: "Anchoring") -> str:

@@ -125,7 +125,7 @@ def test_leaving_out_any_event_or_its_content_fails(sent):
     proof = reworked["proof"]
     for index, entry in enumerate(proof):
         variants = [[]]
-        if "content" in entry and "job.enqueued" not in entry["event"]:
+        if "content" in entry:
             variants.append([{"event": entry["event"], "path": entry["path"]}])
         for instead in variants:
             sent.write(
