@@ -54,7 +54,7 @@ def retry(
         chosen = _parked(campaign) if jobs is None else [campaign.named(name) for name in jobs]
         released: set[int] = set()
         # Upstream first, so that what waits behind a job is released and not retried too.
-        for job in sorted({job.id: job for job in chosen}.values(), key=lambda job: job.root):
+        for job in sorted({job.id: job for job in chosen}.values(), key=lambda job: job.rank):
             skip = job.id in released or (jobs is None and campaign.blocker(job))
             if not skip and reason in (None, job.reason):
                 require_unredacted(transaction.state, job, "retried")

@@ -46,8 +46,8 @@ def withdraw(campaign: Campaign, job: Job, note: str | None) -> list[Decided]:
 def release_dependents(campaign: Campaign, revived: Job) -> list[JobUnparked]:
     """Unpark the work behind a lineage with a new generation, unless more holds it back."""
     released: dict[int, JobUnparked] = {}
-    # Dependencies have lower roots, so each job is judged after all that it waits for.
-    for job in sorted(campaign.downstream(revived), key=lambda job: job.root):
+    # Dependencies have lower ranks, so each job is judged after all that it waits for.
+    for job in sorted(campaign.downstream(revived), key=lambda job: job.rank):
         parked = job.status is Status.NEEDS_HUMAN and job.reason is Setback.DEPENDENCY_FAILED
         if parked and all(
             up.status not in DEAD_ENDS or up.id in released for up in campaign.dependencies(job)

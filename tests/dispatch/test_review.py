@@ -132,3 +132,11 @@ def test_a_call_in_flight_cannot_commit_what_was_withdrawn_meanwhile(ledger, tar
     run(ledger, Scripted(interfere))
     assert statuses(ledger)["all"] == ("withdrawn" if target == "all" else "needs_human")
     assert ralph("status").json["orphaned_reservations"]["calls"] == 0 and audit(ledger).clean
+
+
+def test_a_retry_releases_a_chain_that_an_update_made_depend_on_a_newer_job(ledger):
+    seed(ledger, [assembly("top"), assembly("mid")])
+    seed(ledger, [assembly("top", ["mid"]), assembly("mid", ["bad"]), section("bad")], update=True)
+    run(ledger, Scripted(lambda seen: "{}" if seen.ref == "bad" else None))
+    ralph("review", "retry", "--all")
+    assert not run(ledger, Scripted()).work_left
