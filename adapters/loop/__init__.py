@@ -1,0 +1,1 @@
+"""What the completion loop touches: briefs, git, processes, checks and coding agents."""
