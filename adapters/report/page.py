@@ -55,6 +55,7 @@ def _environment() -> Environment:
         "count_of": wording.count_of,
         "dollars": lambda exact: wording.usd(int(Decimal(exact) * NANO)),
         "duration": wording.duration,
+        "listed": wording.listed,
         "moment": wording.moment,
         "number": "{:,}".format,
         "spelled": wording.spelled,

@@ -1,6 +1,6 @@
 "use strict";
 
-const PAGE = 50;
+const PAGE = 50; // As in jobs.html.
 const byId = (id) => document.getElementById(id);
 
 // The address names the open story, so it can be linked to and the Back button closes it.
@@ -13,12 +13,16 @@ function showStory() {
 }
 
 function wireStories() {
-  document.documentElement.classList.add("scripted");
   addEventListener("hashchange", showStory);
   addEventListener("click", (event) => {
     if (event.target.matches("dialog, dialog .close")) {
       event.preventDefault();
       event.target.closest("dialog").close();
+    } else if (event.target.matches("a[href^='#job-']")) {
+      // Following the link would drop the focus, which closing the story should give back.
+      event.preventDefault();
+      history.pushState(null, "", event.target.hash);
+      showStory();
     }
   });
   const forget = (event) => {
@@ -70,8 +74,24 @@ function wireSearch() {
   filter();
 }
 
-addEventListener("beforeprint", () => {
-  for (const folded of document.querySelectorAll("details")) folded.open = true;
+// A modal story would be printed over the page, and not after the verdict.
+function wirePrinting() {
+  const reopen = (how) => {
+    const story = document.querySelector("dialog[open]");
+    story?.close();
+    story?.[how]();
+  };
+  addEventListener("beforeprint", () => {
+    for (const folded of document.querySelectorAll("details")) folded.open = true;
+    reopen("show");
+  });
+  addEventListener("afterprint", () => reopen("showModal"));
+}
+
+// Set before the table is parsed, so that thousands of rows are never laid out.
+document.documentElement.classList.add("scripted");
+addEventListener("DOMContentLoaded", () => {
+  if (byId("rows")) wireSearch();
+  wireStories();
+  wirePrinting();
 });
-wireStories();
-if (byId("rows")) wireSearch();

@@ -56,7 +56,7 @@ class Examination:
         self.history = history
         head, chain = history.head, history.state.chain
         self._all_signed = head is not None and head.root == chain.root_at(chain.tree.size)
-        self._prover = head and Prover(history.snapshot, head.size, head.root)
+        self._prover = Prover(history.snapshot, head.size, head.root) if head else None
         faults = sorted(filter(self._is_to_blame, violations), key=_gravest_first)
         assurance = Assurance.SIGNED if head else Assurance.NONE
         origin = history.key.name if history.key else None

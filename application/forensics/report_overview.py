@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...adapters.report.chart import Chart, chart
 from ...adapters.report.page import Section
 from ...domain.dispatch.terms import Status
-from ...projections.replay.progress import IDLE_MS, Sample, samples
+from ...projections.replay.progress import IDLE_MS, Progress, Sample
 from ...projections.replay.wording import usd
 from .case import Case
 
@@ -15,13 +15,15 @@ def overview_sections(case: Case) -> Iterator[Section]:
     campaign = examination.state.campaign
     if not campaign.jobs:
         return
-    points = list(samples(examination.sound_events(), examination.sound))
+    progress = Progress(examination.sound_events(), examination.sound)
+    points = progress.samples
     committed = (job for job in campaign.jobs.values() if job.status is Status.COMMITTED)
     values = {
         "counts": campaign.status_counts(),
         "reviewed": sum(job.verdict is not None for job in committed),
         "account": campaign.account,
         "escalations": examination.state.calls.escalations,
+        "models": list(progress.calls_by_model),
         "points": points,
         "charts": [_spend(points), _outcomes(points)] if points else [],
         "idle_ms": IDLE_MS,

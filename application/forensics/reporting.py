@@ -52,8 +52,6 @@ def _verdict(case: Case, clean: bool) -> Section:
         "sound": case.examination.sound,
         "key": history.key and str(history.key),
         "checkpoint": history.head and bytes(history.head).decode(),
-        "redacted": len(history.state.custody.erased),
-        "lost": history.state.custody.lost_events,
     }
     return Section("audit", "Audit", "verdict.html", values)
 

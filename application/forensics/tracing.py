@@ -9,7 +9,6 @@ from ...domain.dispatch.job import Job
 from ...domain.dispatch.replies import citations
 from ...domain.errors import InputError
 from ...projections.replay.impact import Affected, Suspect, affected
-from ...projections.replay.story import Absence
 from ..dispatch.cases import Instructions, read_json
 from ..ledger.handle import Ledger
 from .examination import Examination, Verification, examine
@@ -82,10 +81,7 @@ def _source(examination: Examination, impact: Impact) -> Suspect:
         return "was given it, but does not quote it" if urls.isdisjoint(cited) else "quotes it"
 
     def in_job(job: Job) -> str | None:
-        found = attempt(lambda: use_made(job), job.payload, impact.verification)
-        return (
-            f"cannot be ruled out: its content is {found}" if isinstance(found, Absence) else found
-        )
+        return attempt(partial(use_made, job), job.payload, impact.verification)
 
     for job in examination.state.campaign.jobs.values():  # One that never committed counts too.
         attempt(partial(urls_of_suspect, job), job.payload, impact.verification)

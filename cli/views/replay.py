@@ -50,6 +50,8 @@ def impact(found: "Impact") -> None:
     total = len(found.affected)
     if total:
         rest = "rests" if total == 1 else "rest"
+        if not all(each.certain for each in found.affected):
+            rest = "may rest"
         say(text(f"{count_of(total, 'committed result')} {rest} on {name}.\n", "bold"))
         rows = (
             (each.job_id, each.ref, "yes" if each.reviewed else "not reviewed", each.how)

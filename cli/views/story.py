@@ -97,7 +97,7 @@ def _diff(lines: list[str], verbatim: bool) -> None:
 
 
 def _claim(claim: Claim) -> None:
-    hanging(Text("  • "), text(claim.statement.replace("\n", "; ")))
+    hanging(Text("  • "), text(claim.statement or "; ".join(claim.details)))
     source = claim.passage.source_id if claim.passage else claim.url
     hanging(Text("    "), text(f"“{claim.quote}” ({source})", "dim"))
 

@@ -12,6 +12,7 @@ from ...domain.dispatch import events as e
 from ...domain.dispatch.job import Job
 from ...domain.dispatch.terms import Status
 from ...domain.ledger.events import Event
+from .story import Absence
 from .wording import listed
 
 
@@ -24,6 +25,8 @@ class Affected:
     how: str
     through: tuple[int, ...]
     """The affected jobs that it depends on."""
+    certain: bool
+    """False when it is listed only because some evidence can no longer be read."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Suspect:
     """Each question is asked of every call, or of every job as it commits."""
 
     in_call: Callable[[e.CallReserved, e.CallFinished], bool] = lambda _sent, _finished: False
-    in_job: Callable[[Job], str | None] = lambda _: None
+    in_job: Callable[[Job], str | Absence | None] = lambda _: None
     wrote: str = ""
     approved: str = ""
 
@@ -41,18 +44,24 @@ def affected(
 ) -> Iterator[Affected]:
     """In the order of their commits. `jobs` is the state that `events` end in."""
     tainted: dict[int, int] = {}  # By lineage: its last job to commit, if that one is affected.
+    doubts: dict[int, Absence] = {}  # Those jobs that are affected only for all anyone can tell.
     for job_id, parts in _commits(events, suspect):
-        job = jobs[job_id]
+        job, use = jobs[job_id], suspect.in_job(jobs[job_id])
         through = tuple(tainted[root] for root in job.depends_on if root in tainted)
-        ways = [*parts, suspect.in_job(job)]
-        if through:
-            ways.append(_dependence(job, [jobs[upstream] for upstream in through]))
-        if not (how := "; ".join(filter(None, ways))):
+        if not (parts or use or through):
             tainted.pop(job.root, None)
             continue
         tainted[job.root] = job.id
+        ways = [*parts, use] if use and not isinstance(use, Absence) else parts
+        certain = bool(ways) or any(upstream not in doubts for upstream in through)
+        if through:
+            ways.append(_dependence(job, [jobs[upstream] for upstream in through]))
+        if not certain:
+            doubts[job.id] = use if isinstance(use, Absence) else doubts[through[0]]
+            ways.append(f"cannot be ruled out, since evidence behind it is {doubts[job.id]}")
         if job.status is Status.COMMITTED:
-            yield Affected(job.id, job.ref, job.kind, job.verdict is not None, how, through)
+            reviewed, how = job.verdict is not None, "; ".join(ways)
+            yield Affected(job.id, job.ref, job.kind, reviewed, how, through, certain)
 
 
 def _commits(events: Iterable[Event], suspect: Suspect) -> Iterator[tuple[int, list[str]]]:

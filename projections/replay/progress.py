@@ -1,7 +1,7 @@
 """Spend and outcomes as they built up, in few enough samples to draw."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -25,29 +25,41 @@ class Sample:
     needs_human: int
 
 
-def samples(events: Iterable[Event], count: int) -> Iterator[Sample]:
-    """From the first call on. `count` is how many events there are."""
-    stride = count // SAMPLES + 1
-    statuses: dict[int, Status] = {}
-    census: Counter[Status | None] = Counter()
-    calls = spent = working_ms = 0
-    clock = ""
-    for event in events:
-        first = False
+class Progress:
+    """From the first call to the last event about a job. `count` is how many events there are."""
+
+    def __init__(self, events: Iterable[Event], count: int) -> None:
+        self.samples: list[Sample] = []
+        self.calls_by_model: Counter[str] = Counter()
+        self._statuses: dict[int, Status] = {}
+        self._census: Counter[Status | None] = Counter()
+        self._spent = self._working_ms = 0
+        self._clock = ""
+        stride = count // SAMPLES + 1
+        for number, event in enumerate(each for each in events if isinstance(each, JobEvent)):
+            self._count(event)
+            if self.calls_by_model and (number % stride == 0 or not self.samples):
+                self._sample()
+        if self.samples:
+            self._sample()
+
+    def _count(self, event: JobEvent) -> None:
         if isinstance(event, CallReserved):
-            first, calls = not calls, calls + 1
+            self.calls_by_model[event.model] += 1
         elif isinstance(event, CallFinished):
-            spent += event.nanousd or 0
-        elif isinstance(event, JobEvent) and (status := STATUS_AFTER.get(type(event))):
-            census[statuses.get(event.job)] -= 1
-            census[status] += 1
-            statuses[event.job] = status
-        if calls and event.at != clock:
-            working_ms += _worked(clock, event.at)
-            clock = event.at
-        if first or (calls and (count - 1 - event.seq) % stride == 0):
-            outcomes = census[Status.COMMITTED], census[Status.NEEDS_HUMAN]
-            yield Sample(event.at, working_ms, calls, spent, *outcomes)
+            self._spent += event.nanousd or 0
+        elif status := STATUS_AFTER.get(type(event)):
+            self._census[self._statuses.get(event.job)] -= 1
+            self._census[status] += 1
+            self._statuses[event.job] = status
+        if self.calls_by_model and event.at != self._clock:
+            self._working_ms += _worked(self._clock, event.at)
+            self._clock = event.at
+
+    def _sample(self) -> None:
+        used = self.calls_by_model.total(), self._spent
+        outcomes = self._census[Status.COMMITTED], self._census[Status.NEEDS_HUMAN]
+        self.samples.append(Sample(self._clock, self._working_ms, *used, *outcomes))
 
 
 def _worked(earlier: str, later: str) -> int:

@@ -1,16 +1,20 @@
 """Each claim of a result, with its quote found in the excerpt that it came from."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
+from unicodedata import combining
 
 from ...domain.dispatch.evidence import fold
 from ...domain.dispatch.replies import citations
 from ...domain.jsontext import JsonObject
+from .wording import spelled
 
 CONTEXT_CHARS = 240
+_PIECE = re.compile(r".{1,500}\S*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Passage:
 @dataclass(frozen=True)
 class Claim:
     statement: str
+    details: list[str]
     quote: str
     url: str
     passage: Passage | None
@@ -41,13 +46,15 @@ def claims_in(result: Any, evidence: Iterable[JsonObject]) -> list[Claim]:
             unplaced.setdefault(url, []).append(index)
     placed: dict[int, tuple[str, Passage]] = {}
     for item in evidence if cited else ():
-        for index in unplaced.get(item["url"], ()):
-            if index not in placed and (passage := _passage(item, cited[index][2])):
-                placed[index] = item["url"], passage
+        if wanted := [index for index in unplaced.get(item["url"], ()) if index not in placed]:
+            excerpt = Excerpt(item["excerpt"])
+            for index in wanted:
+                if span := excerpt.locate(cited[index][2]):
+                    placed[index] = item["url"], _passage(item, *span)
         if len(placed) == len(cited):
             break
     return [
-        Claim(statement, quote, *placed.get(index, (", ".join(urls), None)))
+        Claim(*statement, quote, *placed.get(index, (", ".join(urls), None)))
         for index, (statement, urls, quote) in enumerate(cited)
     ]
 
@@ -64,29 +71,40 @@ def without_claims(node: Any) -> Any:
     return node
 
 
-def locate(quote: str, excerpt: str) -> tuple[int, int] | None:
-    """Where a quote lies in an excerpt, overlooking what the evidence check overlooks."""
-    wanted, text = fold(quote), fold(excerpt)
-    # "5 million" is a poor match inside "2.5 million", if it also stands alone.
-    alone = re.search(rf"{re.escape(wanted)}(?<![\w.,].{{{len(wanted)}}})(?!\w)", text)
-    start = alone.start() if alone else text.find(wanted)
-    if start < 0 or not wanted:
-        return None
-    end = start + len(wanted)
-    if text == excerpt:
-        return start, end
+class Excerpt:
+    """Finds a quote in a source's text, overlooking what the evidence check overlooks."""
 
-    def cut_that_folds_to(length: int) -> int:
-        return bisect_left(range(len(excerpt)), length, key=lambda cut: len(fold(excerpt[:cut])))
+    def __init__(self, text: str) -> None:
+        # Folded piece by piece, so that a place is traced back through one piece and not the whole.
+        pieces = [(piece, made) for piece in _PIECE.finditer(text) if (made := fold(piece[0]))]
+        self._pieces = [piece for piece, _ in pieces]
+        self._folded = " ".join(made for _, made in pieces)
+        self._starts = list(accumulate((len(made) + 1 for _, made in pieces), initial=0))
 
-    return cut_that_folds_to(start + 1) - 1, cut_that_folds_to(end)
+    def locate(self, quote: str) -> tuple[int, int] | None:
+        wanted = fold(quote)
+        start = self._folded.find(wanted) if wanted else -1
+        if start < 0:
+            return None
+        if start and self._folded[start - 1] != " ":
+            # "5 million" is a poor match inside "2.5 million", if it also stands alone.
+            start = self._folded.find(f" {wanted}") + 1 or start
+        return self._span_of(start)[0], self._span_of(start + len(wanted) - 1)[1]
+
+    def _span_of(self, place: int) -> tuple[int, int]:
+        """The source's character that was folded to `place`, with its accents."""
+        index = bisect_right(self._starts, place) - 1
+        piece, length = self._pieces[index], place - self._starts[index] + 1
+        text = piece[0]
+        end = bisect_left(range(len(text)), length, key=lambda cut: len(fold(text[:cut])))
+        start = end - 1
+        while end < len(text) and combining(text[end]):
+            end += 1
+        return piece.start() + start, piece.start() + end
 
 
-def _passage(item: JsonObject, quote: str) -> Passage | None:
+def _passage(item: JsonObject, start: int, end: int) -> Passage:
     excerpt = item["excerpt"]
-    if (span := locate(quote, excerpt)) is None:
-        return None
-    start, end = span
     before, after = excerpt[:start], excerpt[end:]
     if len(before) > CONTEXT_CHARS:
         before = f"…{before[-CONTEXT_CHARS:]}"
@@ -95,7 +113,7 @@ def _passage(item: JsonObject, quote: str) -> Passage | None:
     return Passage(item["source_id"], before, excerpt[start:end], after)
 
 
-def _cited(node: Any) -> Iterator[tuple[str, list[str], str]]:
+def _cited(node: Any) -> Iterator[tuple[tuple[str, list[str]], list[str], str]]:
     if isinstance(node, dict):
         if citation := _citation_of(node):
             yield _statement(node), *citation
@@ -111,13 +129,12 @@ def _citation_of(node: JsonObject) -> tuple[list[str], str] | None:
     return None if place else (urls, quote)
 
 
-def _statement(node: JsonObject) -> str:
-    if "statement" in node:
-        return str(node["statement"])
+def _statement(node: JsonObject) -> tuple[str, list[str]]:
+    """What the object asserts, and its other plain fields."""
     said = {
-        name: value
+        name: str(value)
         for name, value in node.items()
-        if name not in ("quote", "source_url", "sources") and not isinstance(value, dict | list)
+        if name not in ("quote", "source_url") and not isinstance(value, dict | list)
     }
-    title = [str(said.pop("name"))] if "name" in said else []
-    return "\n".join(title + [f"{name}: {value}" for name, value in said.items()])
+    headline = said.pop("statement", None) or said.pop("name", "")
+    return headline, [f"{spelled(name)}: {value}" for name, value in said.items()]
