@@ -8,8 +8,9 @@ from pydantic import Field, TypeAdapter
 
 from .dispatch.events import DispatchEvent
 from .ledger.events import Event, LedgerEvent
+from .loop.events import LoopEvent
 
-AnyEvent = LedgerEvent | DispatchEvent
+AnyEvent = LedgerEvent | DispatchEvent | LoopEvent
 
 
 @cache

@@ -10,6 +10,9 @@ from ..domain.ledger.custody import CUSTODY_TRANSITIONS, Custody
 from ..domain.ledger.encoding import EventRow
 from ..domain.ledger.events import Event
 from ..domain.ledger.violations import IllegalEvent, Report, Violation
+from ..domain.loop import transitions as loop_transitions
+from ..domain.loop.events import LoopEvent
+from ..domain.loop.state import Loops
 from .call_tally import TALLIES, CallTally
 
 
@@ -19,6 +22,7 @@ class LedgerState:
         self.custody = Custody()
         self.campaign = Campaign()
         self.calls = CallTally()
+        self.loops = Loops()
 
     def admit(self, row: EventRow, report: Report) -> Event | None:
         """Check and fold a stored event. Returns it, unless it is unreadable or illegal."""
@@ -37,10 +41,13 @@ class LedgerState:
             transition(self.campaign, event)
             if tally := TALLIES.get(kind):
                 tally(self.calls, event)
+        elif isinstance(event, LoopEvent):
+            loop_transitions.apply(self.loops, event)
         else:
             CUSTODY_TRANSITIONS[kind](self.custody, event)
 
     def forget_changes(self) -> None:
         """Call this once the derived tables are known to be up to date."""
         self.campaign.changed.clear()
+        self.loops.changed.clear()
         self.chain.tree.new_nodes.clear()

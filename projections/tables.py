@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
+from .loop_summary import summarise_loop
 from .summary import summarise
 
 if TYPE_CHECKING:
     from ..domain.dispatch.job import Job
+    from ..domain.loop.state import Loop
     from .state import LedgerState
 
 Row = tuple[object, ...]
@@ -81,8 +83,19 @@ def _summary(state: "LedgerState") -> Iterable[Row]:
     return [("campaign", orjson.dumps(summarise(state), option=options))]
 
 
+def _loop_row(loop: "Loop") -> Row:
+    document = orjson.dumps(summarise_loop(loop), option=orjson.OPT_SORT_KEYS)
+    return loop.started.seq, loop.started.work_tree, document
+
+
 JOBS = Table(
     "jobs", JobRow._fields, lambda state: map(job_row, state.campaign.jobs.values()), _changed_jobs
 )
 SUMMARY = Table("summary", ("name", "document"), _summary, _summary)
-TABLES = (JOBS, SUMMARY)
+LOOPS = Table(
+    "loops",
+    ("seq", "work_tree", "document"),
+    lambda state: map(_loop_row, state.loops.by_id.values()),
+    lambda state: [_loop_row(state.loops.by_id[id_]) for id_ in state.loops.changed],
+)
+TABLES = (JOBS, LOOPS, SUMMARY)

@@ -64,6 +64,10 @@ DERIVED = (
     explanation INTEGER)""",
     "CREATE INDEX jobs_by_ref ON jobs (ref)",
     "CREATE INDEX jobs_by_status ON jobs (status)",
+    """CREATE TABLE loops (
+    seq INTEGER PRIMARY KEY,
+    work_tree TEXT NOT NULL,
+    document BLOB NOT NULL)""",
     "CREATE TABLE summary (name TEXT PRIMARY KEY, document BLOB NOT NULL) WITHOUT ROWID",
 )
 
