@@ -21,6 +21,7 @@ def print_costs(place, jobs):
     print(f"  {events:,} events; CPU time and peak memory")
     for command in (
         f"replay --job company-{jobs // 2}",
+        f"replay --job company-{jobs // 2} --whole-log",
         "replay",
         "replay --source about",
         "report --out report.html",
@@ -28,4 +29,4 @@ def print_costs(place, jobs):
     ):
         seconds, megabytes = cost_of(place, *command.split())
         each = f"{seconds / events * 1e6:5.1f} us/event"
-        print(f"    {command:<29}{seconds:7.2f} s {each} {megabytes:5.0f} MB", flush=True)
+        print(f"    {command:<41}{seconds:7.2f} s {each} {megabytes:5.0f} MB", flush=True)

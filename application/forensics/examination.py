@@ -12,16 +12,20 @@ from typing import Literal
 
 from ...adapters.store.snapshot import Snapshot
 from ...domain import catalog
+from ...domain.dispatch.campaign import Campaign
+from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.events import Event
 from ...domain.ledger.trust import Assurance, Trust
 from ...domain.ledger.violations import Refused, Violation
 from ...projections.state import LedgerState
 from ..auditing import Audit
 from ..ledger.history import History
+from ..ledger.reading import Reading
 from ..ledger.storage_audit import check_content
 from .proofs import Prover
 
 _VIOLATIONS_LISTED = 20
+_UNREADABLE = "the file is damaged here, and SQLite cannot read on"
 # These find fault with the whole ledger, or with what is derived from it: no one event is to blame.
 _NOT_OF_ONE_EVENT = {
     *("genesis", "origin", "untrusted_key", "head_signature", "head_root"),
@@ -54,13 +58,21 @@ class Verification:
 class Examination:
     def __init__(self, history: History, violations: list[Violation]) -> None:
         self.history = history
+        history.state.forget_changes()
         head, chain = history.head, history.state.chain
-        self._all_signed = head is not None and head.root == chain.root_at(chain.tree.size)
+        torn = head is None and any(violation.rule == "storage" for violation in violations)
+        if torn and (head := _head_by_proof(history)) and head.size > chain.next_seq:
+            violations = [Violation("storage", chain.next_seq, _UNREADABLE), *violations]
+        self._all_signed = head is not None and head.root == chain.tree.root()
         self._prover = Prover(history.snapshot, head.size, head.root) if head else None
+        self._signed_size = head.size if head else 0
+        self.verification = Verification(
+            "whole_log",
+            Assurance.SIGNED if head else Assurance.NONE,
+            history.key.name if history.key else None,
+            max(chain.tree.size, self._signed_size),
+        )
         faults = sorted(filter(self._is_to_blame, violations), key=_gravest_first)
-        assurance = Assurance.SIGNED if head else Assurance.NONE
-        origin = history.key.name if history.key else None
-        self.verification = Verification("whole_log", assurance, origin, chain.tree.size)
         for violation in faults:
             self.verification.fault(violation)
         breaks = (v.seq for v in faults if v.rule not in _NOT_OF_ONE_EVENT | _BESIDE_AN_EVENT)
@@ -72,15 +84,21 @@ class Examination:
         """As of the last sound event."""
         if self.sound == self.history.state.chain.next_seq:
             return self.history.state
+        self.forget_jobs()
         state = LedgerState()
         for row in self.history.snapshot.events(0, self.sound):
             state.admit(row, lambda _: None)
         return state
 
+    def forget_jobs(self) -> None:
+        """They are most of the memory in use. After this, `state` may not be asked for again."""
+        self.history.state.campaign = Campaign()
+        vars(self).pop("state", None)
+
     def events(self, start: int = 0, end: int | None = None) -> Iterator[tuple[Event, bool]]:
         """Each event that can be told, and whether a trusted signature covers it."""
         decode, snapshot = catalog.decoder(), self.history.snapshot
-        end = self.history.state.chain.next_seq if end is None else end
+        end = self.verification.events if end is None else end
         for seq, _, _, _, data in snapshot.events(start, min(end, self.sound)):
             yield decode(data), self._all_signed or self._proves(seq, data)
         if end > self.sound and not self.verification.verified:
@@ -93,11 +111,13 @@ class Examination:
 
     def _past_the_damage(self, start: int, end: int) -> Iterator[tuple[Event, bool]]:
         snapshot = self.history.snapshot
-        with suppress(Refused), snapshot.errors_named():  # A torn file is already reported.
-            for seq, *_, data in snapshot.events(start, end):
-                if self._proves(seq, data):
-                    with suppress(ValueError):  # Signed, and yet no event: reported too.
-                        yield catalog.decoder()(data), True
+        # A row at a time, so that a torn page costs only the events on it. The head bounds the
+        # search, since a damaged row's `seq` can be any number.
+        for seq in range(start, min(end, self._signed_size)):
+            with suppress(Refused, ValueError), snapshot.errors_named():  # Already reported.
+                data = snapshot.event_bytes(seq)
+                if data and self._proves(seq, data):
+                    yield catalog.decoder()(data), True
 
     def _proves(self, seq: int, data: object) -> bool:
         return self._prover is not None and self._prover.proves(seq, data)
@@ -125,6 +145,13 @@ def examine(
     except Refused as unreadable:
         found.report(unreadable.violation)
     return Examination(history, found.violations)
+
+
+def _head_by_proof(history: History) -> Checkpoint | None:
+    """For when a torn page ended the pass before the head was reached."""
+    with suppress(Refused), history.snapshot.errors_named():
+        return Reading(history.snapshot, history.trust).head
+    return None
 
 
 def _gravest_first(violation: Violation) -> tuple[bool, int]:

@@ -52,6 +52,7 @@ def replay(
             as_of, status = last, then[0]
         else:
             as_of, status = examination.sound - 1, status_of(examination.state)
+        examination.forget_jobs()
         timeline = _timeline(examination, first, None if last is None else last + 1)
         yield Replay(examination.verification, as_of if as_of >= 0 else None, status, timeline)
 

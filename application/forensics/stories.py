@@ -61,6 +61,7 @@ def _from_whole_log(
 ) -> JobReplay:
     end = None if at is None else last_seq_by(snapshot, at) + 1
     examination = examine(snapshot, trust)
+    examination.forget_jobs()
     records, verification = ExaminedRecords(examination, end), examination.verification
     try:
         return JobReplay(Storyteller(records).story(records.job_named(name)), verification)

@@ -48,7 +48,7 @@ def verdict(verification: "Verification") -> None:
     if not verification.verified:
         bad = verification.first_bad_event
         first = f" The first bad event is {bad}." if bad is not None else ""
-        caution = "What is marked unconfirmed is covered by no signature that you trust."
+        caution = "Anything marked unconfirmed is covered by no signature that you trust."
         said = Text.assemble(("Does not verify.", "bold red"), f"{first} {caution}")
     elif verification.scope == "whole_log":
         checked = f"all {count_of(verification.events, 'event')} of {origin}"

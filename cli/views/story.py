@@ -39,7 +39,8 @@ def tell(replay: "JobReplay", verbatim: bool) -> None:
 
 def _answer(story: Story) -> None:
     name = story.ref or f"job {story.job_id}"
-    say(text(name, "bold"), f" ({story.kind}) is ", status_text(story.status), ".")
+    standing = " is parked as " if story.status == "needs_human" else " is "
+    say(text(name, "bold"), f" ({story.kind}){standing}", status_text(story.status), ".")
     upstream = (f"{up.ref or 'job'} ({up.job_id}, {up.status})" for up in story.depends_on)
     rows = [
         ("Why", story.why),

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from ralph.application import Ledger, public_key
+from ralph.application import Ledger, public_key, seed
 from ralph.application.forensics.replaying import replay
+from support.campaigns import section
 from support.commands import in_terminal, ralph
 from support.tampering import rechain, unguarded
 
@@ -43,6 +44,19 @@ def test_every_question_names_the_first_bad_event_and_exits_1(eventful):
     ralph("report", "--out", "r.html", expect=1)
     page = Path("r.html").read_text()
     assert "The first bad event is 30" in page and "The audit is clean" not in page
+
+
+def test_a_torn_page_costs_only_the_events_near_it(ledger):
+    seed(ledger, [section(f"s{number}") for number in range(100)])
+    ledger.close()
+    last, stored = ralph("replay").json["as_of"], bytearray(ledger.path.read_bytes())
+    page = stored.index(b'"seq":50,') // 4096 * 4096
+    stored[page : page + 4096] = b"\xff" * 4096
+    ledger.path.write_bytes(stored)
+    told = ralph("replay", expect=1).json
+    shown = [entry["seq"] for entry in told["timeline"] if entry["signed"]]
+    assert 32 < told["first_bad_event"] <= 50
+    assert 50 not in shown and {*range(32), *range(80, last + 1)} <= set(shown)
 
 
 def test_a_changed_reply_is_named_and_never_shown(eventful):
