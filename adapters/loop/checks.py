@@ -14,14 +14,20 @@ Check = Callable[[], CheckResult]
 
 
 def run_checks(
-    work: WorkTree, runner: Runner, commands: Sequence[str], *, timeout: float, repeat: bool = True
+    work: WorkTree,
+    runner: Runner,
+    commands: Sequence[str],
+    tree: str,
+    *,
+    timeout: float,
+    repeat: bool = True,
 ) -> CheckRun:
-    """`timeout` is for each run of a command. With `repeat`, a failure gets a second try.
+    """`tree` is a snapshot that was just taken. `timeout` is for each run of a command, and with
+    `repeat` a failure gets a second try.
 
     A check may rewrite files, as a formatter does. What ran before that says nothing about the new
     tree, so all of them run again.
     """
-    tree = work.snapshot()
     rewritten: list[str] = []
     for _ in range(_ROUNDS):
         checks: list[Check] = [partial(_run, runner, each, timeout) for each in commands]

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from .output import Excerpt, Lines
 
 OUTPUT_BYTES = 64_000
 _POLL_SECONDS = 0.1
+_KEEPER_EXIT_SECONDS = 0.02
 _KEEPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
 _WITHHELD = {KEY_VARIABLE, *REPOSITORY_VARIABLES}
 # Python trusts cached bytecode by size and whole seconds, so a quick fix could go unseen.
@@ -82,14 +83,21 @@ class Runner:
                 exit_code = int(report) if report else keeper.poll()
                 timed_out = exit_code is None and time.monotonic() >= started + timeout
             finally:
-                end_marked(self.marker)
-                keeper.kill()
-                keeper.wait()
+                self._clean_up(keeper)
             pipes.drain()
         if lines:
             lines.flush()
         elapsed = round((time.monotonic() - started) * 1000)
         return Finished(exit_code, timed_out, stdout.text(), stderr.text(), elapsed)
+
+    def _clean_up(self, keeper: subprocess.Popen[bytes]) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            # On Linux a keeper ends well only once nothing is left below it, which saves a search.
+            if sys.platform == "linux" and keeper.wait(_KEEPER_EXIT_SECONDS) == 0:
+                return
+        end_marked(self.marker)
+        keeper.kill()
+        keeper.wait()
 
     def _start(
         self,

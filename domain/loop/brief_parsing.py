@@ -27,6 +27,10 @@ _NAMES = {
     Kind.CONSTRAINT: r"constraints|^constraint$",
 }
 _OTHER_SECTIONS = re.compile(r"in|in scope|goals?|assumptions|risks|notes|open questions")
+_ANY_NAME = "|".join(_NAMES.values())
+_SECTION_LABEL = re.compile(
+    rf"((key|hard|technical|explicit) )?({_ANY_NAME})( (and )?({_ANY_NAME}))?"
+)
 _LABEL = re.compile(r"(?:\*\*|__)([^*_\n]{1,60})(?:\*\*|__):?|([A-Za-z][A-Za-z /-]{0,40}):")
 _CHECKBOX = re.compile(r"^\[[ xX]\]\s+")
 _NOTHING = re.compile(r"(none|n/a|tbd)\.?", re.IGNORECASE)
@@ -168,9 +172,7 @@ class _Outline:
     def _label(text: str) -> re.Match[str] | None:
         label = _LABEL.match(text)
         words = _words(label[0]) if label else ""
-        names_section = _OTHER_SECTIONS.fullmatch(words) or (
-            len(words.split()) <= 5 and _kind_in(words)
-        )
+        names_section = _OTHER_SECTIONS.fullmatch(words) or _SECTION_LABEL.fullmatch(words)
         is_set_apart = label and (":" in label[0] or not text[label.end() :].split("\n")[0].strip())
         return label if names_section and is_set_apart else None
 

@@ -1,6 +1,7 @@
 """Claude Code, run with `claude -p` and read from its stream of JSON events."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -25,6 +26,7 @@ from .agent import (
 
 # Left alone it tries a bad key ten times, for three minutes. A login may need one or two.
 _KEY_TRIES = 3
+_SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n])+""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,15 +73,17 @@ class ClaudeCode:
             command += ["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"]
             return [*command, "--json-schema", json.dumps(verdict_schema())]
         # As JSON, because `--allowedTools` splits its value at commas and spaces.
-        allowed = ["Bash"] if call.allow_shell else [_rule(check) for check in call.checks]
+        allowed = ["Bash"] if call.allow_shell else _rules(call.checks)
         command += ["--settings", json.dumps({"permissions": {"allow": allowed}})]
         command += ["--permission-mode", "acceptEdits"]
         return [*command, "--tools", "Bash,Read,Edit,Write,Grep,Glob"]
 
 
-def _rule(check: str) -> str:
-    escaped = check.replace("\\", "\\\\").replace("(", "\\(").replace(")", "\\)")
-    return f"Bash({escaped})"
+def _rules(checks: tuple[str, ...]) -> list[str]:
+    """It judges each part of `a && b` by itself, so each part needs a rule."""
+    parts = [part.strip() for check in checks for part in _SIMPLE_COMMAND.findall(check)]
+    escaped = (re.sub(r"[\\()]", r"\\\g<0>", each) for each in dict.fromkeys([*checks, *parts]))
+    return [f"Bash({each})" for each in escaped if each]
 
 
 class ClaudeStream:
@@ -147,7 +151,11 @@ class ClaudeStream:
             return Outcome.USAGE_CAP
         if self._error == "billing_error" or status == 402:
             return Outcome.NO_CREDIT
-        if error == "no_credential" or status in (401, 403):
+        if (
+            error == "no_credential"
+            or self._error == "authentication_failed"
+            or status in (401, 403)
+        ):
             return Outcome.BAD_KEY
         if status == 404:
             return Outcome.CANNOT_START
