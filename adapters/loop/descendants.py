@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from graphlib import TopologicalSorter
 
 import psutil
 
@@ -22,7 +23,7 @@ def end_marked(marker: str, grace: float = GRACE_SECONDS) -> int:
     found = _family(marker, ())
     if not found:
         return 0
-    _each(found, psutil.Process.terminate)
+    _each(_parents_first(found), psutil.Process.terminate)
     deadline = time.monotonic() + grace
     while any(map(_is_alive, found)) and time.monotonic() < deadline:
         time.sleep(0.005)
@@ -61,6 +62,13 @@ def _family(marker: str, known: Iterable[psutil.Process]) -> dict[psutil.Process
             family[process] = parents[process.pid]
             waiting += children[process.pid]
     return family
+
+
+def _parents_first(family: dict[psutil.Process, int]) -> list[psutil.Process]:
+    """A parent that saw its child end first would go on to its next step."""
+    members = {process.pid: process for process in family}
+    order = TopologicalSorter({process.pid: [parent] for process, parent in family.items()})
+    return [members[pid] for pid in order.static_order() if pid in members]
 
 
 def _is_alive(process: psutil.Process) -> bool:
