@@ -148,3 +148,30 @@ def test_a_terminal_gets_prose(eventful):
     shown = in_terminal("replay", columns=200)
     assert "Escalated from T1 to T2: its confidence was below the floor of 0.7." in shown
     assert "As of event" in shown and "{" not in shown and "job.claimed" not in shown
+
+
+def test_the_custody_of_a_ledger_is_told_across_a_restore(eventful):
+    Path("anchors").mkdir()
+    for command in (
+        "stop",
+        "resume",
+        "key rotate",
+        "anchor --to anchors",
+        "export --out results.jsonl",
+        "backup --out backup.db",
+        "restore backup.db --db restored.db",
+    ):
+        ralph(*command.split())
+    told = " ".join(e["text"] for e in ralph("replay", "--db", "restored.db").json["timeline"])
+    for words in (
+        "asked for work to stop",
+        "allowed work to resume",
+        "changed the signing key, with the old key's endorsement",
+        "Anchored a checkpoint with the folder",
+        "signed an export of 4 results",
+        "No event is known to be lost",
+    ):
+        assert words in told
+    story = ralph("replay", "--job", "dossier", "--db", "restored.db").json
+    assert story["scope"] == "inclusion_proofs"
+    assert ralph("report", "--out", "r.html", "--db", "restored.db").json["audit_clean"]
