@@ -17,10 +17,11 @@ from .dispatch.inspection import job_events, jobs, metrics, show
 from .dispatch.reviewing import retry, revise, withdraw
 from .dispatch.running import RunSummary, run
 from .dispatch.seeding import enqueue, seed
-from .exporting import results
+from .exporting import export, results
 from .ledger.handle import Ledger
 from .ledger.inspection import checkpoint, events, public_key, raw_events
 from .overview import status
+from .verifying import verify
 
 __all__ = [
     "Audit",
@@ -47,6 +48,7 @@ __all__ = [
     "checkpoint",
     "enqueue",
     "events",
+    "export",
     "import_original",
     "init",
     "job_events",
@@ -68,5 +70,6 @@ __all__ = [
     "show",
     "status",
     "stop",
+    "verify",
     "withdraw",
 ]

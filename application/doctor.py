@@ -15,7 +15,7 @@ from .auditing import audited
 from .config import TierSettings, from_options
 from .dispatch.endpoint_checks import check_tiers
 from .dispatch.rules import record_rules
-from .dispatch.tiers import tier_settings
+from .dispatch.tiers import all_tier_settings
 from .findings import Diagnosis, Finding, Level, failure
 from .ledger.handle import Ledger
 from .ledger.rehearsal import rehearsal
@@ -130,7 +130,7 @@ class _Examination:
             return
         config = self._ledger.config
         caps = (config.run.max_usd, self._campaign.account.limits.max_nanousd)
-        tiers = {tier: tier_settings(config, tier, flags) for tier in Tier}
+        tiers = all_tier_settings(config, dict.fromkeys(Tier, flags))
         yield from check_tiers(tiers, self._ledger.config_file, dollar_capped=caps != (None, None))
 
     def _check_key(self, key: VerifierKey) -> Finding:

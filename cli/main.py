@@ -1,6 +1,5 @@
 """The entry point: grouped help, and every error as a line on stderr and an exit code."""
 
-import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -11,7 +10,7 @@ import click
 from ..domain.errors import InputError, RalphError, VerificationError
 from . import commands
 from .exits import Exit
-from .output import tell
+from .output import give_up_on, tell
 from .session import db_option, example, json_option
 
 SECTIONS = {
@@ -43,8 +42,7 @@ class Ralph(click.Group):
         except RalphError as error:
             _fail(Exit.HALTED, error)
         except BrokenPipeError:
-            # Python would try the closed pipe once more as it exits, and complain.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            give_up_on(sys.stdout)
             _fail(Exit.PIPE_CLOSED)
         except OSError as error:
             _fail(Exit.HALTED, f"{error.filename or 'the system'}: {error.strerror or error}")

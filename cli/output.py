@@ -1,9 +1,10 @@
 """Write to stdout and stderr so that users' and models' text stays text."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
+from typing import TextIO
 
 import orjson
 
@@ -19,8 +20,15 @@ def harmless(text: object) -> str:
 
 def tell(message: object) -> None:
     """A line on stderr. Losing it must not stop the work that it reports."""
-    with suppress(OSError):
+    try:
         print(harmless(message), file=sys.stderr, flush=True)
+    except OSError:
+        give_up_on(sys.stderr)
+
+
+def give_up_on(stream: TextIO) -> None:
+    """Python would try a closed pipe once more as it exits, and change the exit code."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def write_json(document: object) -> None:

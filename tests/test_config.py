@@ -82,3 +82,23 @@ def test_init_writes_a_commented_file_once_and_its_rules_are_the_defaults():
     Path("ralph.toml").write_text(uncommented := policy.replace("\n# ", "\n"))
     assert "pass_risk = " in uncommented and ralph("init").json["event_log"] == before
     assert Path("ralph.toml").read_text() == uncommented
+
+
+def test_a_key_and_a_price_do_not_follow_a_tier_to_another_host(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "the-hosted-key")
+    Path("ralph.toml").write_text(
+        '[tiers.all]\nprovider = "openai"\nbase_url = "http://127.0.0.1:1"\nmodel = "m"\n'
+        "price = { input = 0, output = 0 }\n"
+    )
+    assert "price" in ralph("run", "--base-url", server.url, "--max-usd", 1, expect=2).err
+    ralph("run", "--base-url", server.url)
+    assert len(server.requests) == 3
+    assert not any("authorization" in request.headers for request in server.requests)
+
+
+def test_one_base_url_for_tiers_of_different_providers_is_refused(server):
+    Path("ralph.toml").write_text(
+        'tiers.all = { provider = "openai", model = "m" }\ntiers.t3.provider = "anthropic"\n'
+    )
+    assert "different providers" in ralph("run", "--base-url", server.url, expect=2).err
+    assert server.requests == []

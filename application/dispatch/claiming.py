@@ -50,6 +50,11 @@ class Claimer:
         self._draft = self._review = _ANY_CALL
         self._review_was_unaffordable = False
 
+    def reconsider(self, campaign: Campaign) -> None:
+        """Start afresh, with the jobs that were left for later."""
+        self.obstacle, self._review_was_unaffordable = None, False
+        self._schedule.follow(campaign)
+
     def fill(
         self, transaction: Transaction, in_flight: Collection[Ticket], now: float, timeout: float
     ) -> Iterator[Ticket]:
@@ -66,6 +71,8 @@ class Claimer:
             self.obstacle = spent  # No backoff or pause is worth waiting out.
             schedule.clear()
         while tier := schedule.wanted_tier(reviews_to_come, can_afford):
+            if self._health[tier].is_down:
+                tier = schedule.least_troubled_tier(tier)
             job = schedule.peek(tier)
             if job is None or (busy and tier is not schedule.tier):
                 break
@@ -110,6 +117,8 @@ class Claimer:
             self._draft, self._review = spend, spend_for(self._plans[Tier.T3], chars, billable)
             if self._review_was_unaffordable:
                 needed = spend.plus(self._review)
+            elif spend.nanousd is not None:  # A draft that could never be reviewed is no use.
+                needed = spend._replace(nanousd=max(spend.nanousd, self._review.nanousd or 0))
         if obstacle := campaign.obstacle(self._run, needed):
             return obstacle
         transaction.append(

@@ -113,7 +113,7 @@ class Trial:
         question, answer = self._in_flight[finished.call], finished.answer
         self._settle(question.spend, answer)
         if isinstance(answer, Reply):
-            self._health.answered()
+            self._health.answered(answer)
             self.observations[question.case_id] = _verdict(answer)
         else:
             self._failed(question, answer)

@@ -76,10 +76,11 @@ class Dispatcher:
         self._health = _health_by_tier(lanes, timing.patience, random.random)
         plans = {tier: lane.plan for tier, lane in lanes.items()}
         batch = max(32, 8 * max(plan.concurrency for plan in plans.values()))
-        self._schedule = Schedule(batch, random.random)
+        self._schedule = Schedule(batch, random.random, endless=timing.follow)
         self._claimer = Claimer(run, plans, self._health, self._schedule)
         self._anchoring = anchoring
         self._campaign = Campaign()
+        self._budget = self._campaign.budget
         self._in_flight: dict[int, Ticket] = {}
         self._returned: list[Returned] = []
         self._stop: Stop | None = None
@@ -127,9 +128,11 @@ class Dispatcher:
         self._report(reports, self._note())
 
     def _record(self, transaction: Transaction) -> list[CallReport]:
-        if transaction.campaign is not self._campaign:  # A failed write makes the writer reload.
-            self._campaign = transaction.campaign
-            self._schedule.follow(self._campaign)
+        # A failed write makes the writer reload, and a person may change the caps at any time.
+        campaign = transaction.campaign
+        if campaign is not self._campaign or campaign.budget is not self._budget:
+            self._campaign, self._budget = campaign, campaign.budget
+            self._claimer.reconsider(campaign)
         reports = [
             record(transaction, returned, self._lanes[returned.ticket.request.tier].plan)
             for returned in self._returned
@@ -161,17 +164,17 @@ class Dispatcher:
         ticket, answer, now = self._in_flight[finished.call], finished.answer, self._pool.now()
         health, plan = self._health[ticket.request.tier], self._lanes[ticket.request.tier].plan
         if isinstance(answer, Reply):
-            health.answered()
+            health.answered(answer)
             self._schedule.forgive(ticket.job)
         else:
             suspect = self._schedule.is_suspect(ticket.job, health)
             health.failed(answer, now, len(self._in_flight), suspect)
             if remedy_for(answer.failure) is Remedy.BACK_OFF_JOB:
                 self._schedule.back_off(ticket.job, health, now)
-            if health.halt and self._stop is None:
-                self._stop = Stop(Ending.HALTED, safe_text(f"halted: {plan.model}: {health.halt}"))
+        if health.halt and self._stop is None:
+            self._stop = Stop(Ending.HALTED, safe_text(f"halted: {plan.model}: {health.halt}"))
         del self._in_flight[finished.call]
-        self._returned.append(Returned(ticket, answer, finished.seconds))
+        self._returned.append(Returned(ticket, answer, finished.seconds, bool(health.halt)))
 
     def _bear_with(self, error: StorageError) -> None:
         """Hold the paid replies and write again, until patience runs out."""
@@ -211,10 +214,9 @@ class Dispatcher:
         return min([_POLL_SECONDS, *(timer - now for timer in timers if timer and timer > now)])
 
     def _note(self) -> str | None:
-        if self._stop is endings.INTERRUPTED:
-            return "finishing the calls in flight; Ctrl-C again abandons them"
         if self._stop:
-            return self._stop.reason
+            waiting = "finishing the calls in flight; two Ctrl-Cs in all abandon them"
+            return waiting if self._in_flight else None
         trouble = self._health[self._schedule.tier].trouble
         return trouble and safe_text(f"retrying after {trouble}")
 

@@ -27,6 +27,7 @@ class Returned:
     ticket: Ticket
     answer: Reply | CallFailed
     seconds: float
+    endpoint_halted: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,7 @@ def record(transaction: Transaction, returned: Returned, plan: TierPlan) -> Call
     finished = _finished(returned, judged, plan)
     transaction.append(finished.holding(kept))
     if still_wanted:
-        transaction.append(*_route(transaction, job, judged))
+        transaction.append(*_route(transaction, job, judged, returned.endpoint_halted))
     detail = str(judged) if finished.reason else ""
     overran = (finished.nanousd or 0) > (ticket.spend.nanousd or 0)
     return CallReport(
@@ -84,10 +85,10 @@ def _judge(transaction: Transaction, job: Job, tier: Tier, text: str) -> Result 
         return rejection
 
 
-def _route(transaction: Transaction, job: Job, judged: Judged) -> list[Decided]:
+def _route(transaction: Transaction, job: Job, judged: Judged, halted: bool) -> list[Decided]:
     campaign = transaction.campaign
     if isinstance(judged, CallFailed):
-        return routing.on_failure(campaign, job, judged)
+        return routing.on_failure(campaign, job, judged, halted=halted)
     if isinstance(judged, Rejected):
         brief = {} if job.in_review else read_json(transaction.content, job.brief)
         return routing.on_rejection(campaign, job, judged, brief)

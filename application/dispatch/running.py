@@ -23,7 +23,7 @@ from ..ledger.handle import Ledger
 from ..ledger.transaction import Transaction
 from .dispatcher import Dispatcher, Progress, Timing
 from .rules import record_rules
-from .tiers import Lane, how_to_price, http_lanes, own_lanes, tier_settings
+from .tiers import Lane, all_tier_settings, how_to_price, http_lanes, own_lanes
 
 DEFAULT_WALL_SECONDS = 14_400.0
 DEFAULT_TIMEOUT = 180.0
@@ -80,9 +80,10 @@ def run(
         timeout=timeout,
         patience=patience,
     ).over(ledger.config.run)
-    tiers = {}
-    for tier in Tier:
-        flags = from_options(
+    if isinstance(model, Mapping) and not model.keys() <= {*Tier}:
+        raise InputError(f"the keys of model are tiers: {', '.join(Tier)}")
+    flags = {
+        tier: from_options(
             TierSettings,
             provider=provider,
             base_url=base_url,
@@ -90,7 +91,9 @@ def run(
             model=model.get(tier) if isinstance(model, Mapping) else model,
             concurrency=concurrency,
         )
-        tiers[tier] = tier_settings(ledger.config, tier, flags)
+        for tier in Tier
+    }
+    tiers = all_tier_settings(ledger.config, flags)
     lanes = http_lanes(tiers, ledger.config_file) if client is None else own_lanes(tiers, client)
     timing = Timing(
         settings.max_wall_seconds or DEFAULT_WALL_SECONDS,

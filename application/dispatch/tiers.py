@@ -20,8 +20,7 @@ ANTHROPIC_MODELS = {
     Tier.T2: "claude-sonnet-5-6",
     Tier.T3: "claude-opus-5-6",
 }
-# These make sense only with the provider that they were written for.
-_PROVIDER_BOUND = ("base_url", "api_key_env", "model", "price", "context_tokens", "token_field")
+_HOST_BOUND = ("price", "context_tokens", "token_field")
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,18 @@ def tier_settings(config: Config, tier: Tier, flags: TierSettings) -> TierSettin
     from_file = _stack(getattr(config.tiers, name), config.tiers.all)
     model = flags.model or os.environ.get(f"RALPH_{tier.name}_MODEL") or None
     return _stack(from_options(TierSettings, model=model).over(flags), from_file)
+
+
+def all_tier_settings(
+    config: Config, flags: Mapping[Tier, TierSettings]
+) -> dict[Tier, TierSettings]:
+    tiers = {tier: tier_settings(config, tier, flags[tier]) for tier in Tier}
+    if flags[Tier.T1].base_url and len({each.provider for each in tiers.values()}) > 1:
+        raise InputError(
+            "--base-url would send every tier, and every tier's key, to one server, but ralph.toml "
+            "gives the tiers different providers; set base_url there, or add --provider"
+        )
+    return tiers
 
 
 def endpoint_for(tier: Tier, settings: TierSettings, config_file: Path | None) -> Endpoint:
@@ -114,13 +125,21 @@ def how_to_price(plan: TierPlan) -> str:
 
 
 def _stack(upper: TierSettings | None, lower: TierSettings | None) -> TierSettings:
-    """A new provider drops what was meant for the other, so no key goes to the wrong host."""
+    """What was meant for one provider, host or model does not carry over to another."""
     upper, lower = upper or TierSettings(), lower or TierSettings()
-    if upper.provider and lower.provider and upper.provider != lower.provider:
-        lower = lower.model_copy(update=dict.fromkeys(_PROVIDER_BOUND))
+    dropped: dict[str, object] = {}
     if upper.model and lower.model and upper.model != lower.model:
-        lower = lower.model_copy(update={"price": None})
-    return upper.over(lower)
+        dropped["price"] = None
+    if upper.provider and lower.provider and upper.provider != lower.provider:
+        dropped = dict.fromkeys(("base_url", "api_key_env", "model", *_HOST_BOUND))
+    elif upper.base_url and lower.base_url and _host(upper.base_url) != _host(lower.base_url):
+        # No key at all: the default variable may hold the other host's.
+        dropped = {**dict.fromkeys(_HOST_BOUND), "api_key_env": ""}
+    return upper.over(lower.model_copy(update=dropped))
+
+
+def _host(url: str) -> list[str]:
+    return url.lower().split("/")[:3]
 
 
 def _price(price: PriceSettings) -> Price:

@@ -62,8 +62,8 @@ class CallFailed(RalphError):
         unbilled: bool = False,
     ) -> None:
         super().__init__(message)
-        self.failure = failure
-        self.retry_after = retry_after
+        self.failure = Failure(failure)
+        self.retry_after = None if retry_after is None else float(retry_after)
         self.usage = usage
         # Only a definite rejection gives reserved dollars back.
         self.unbilled = unbilled

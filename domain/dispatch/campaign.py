@@ -31,6 +31,7 @@ class Cohort(NamedTuple):
 class Obstacle(NamedTuple):
     cap: Cap
     account: Account
+    needed: Spend
 
 
 class Campaign:
@@ -112,7 +113,7 @@ class Campaign:
         """The cap, of the campaign or of the run, that `spend` would pass."""
         for account in (self.account, self.runs[run]):
             if cap := account.obstacle(spend):
-                return Obstacle(cap, account)
+                return Obstacle(cap, account, spend)
         return None
 
     def caps_dollars(self, run: str) -> bool:

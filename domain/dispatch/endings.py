@@ -31,13 +31,19 @@ def drained(campaign: Campaign, deferred: int) -> Stop:
 
 
 def out_of_budget(obstacle: Obstacle, campaign: Campaign) -> Stop:
-    cap, account = obstacle
+    cap, account, needed = obstacle
     limits = account.limits
     scope = "persistent campaign" if account is campaign.account else "run"
     reason = f"{scope} {cap} budget reached"
-    if cap is Cap.DOLLARS:
-        reason += f" (${to_dollars(account.nanousd)} of ${to_dollars(limits.max_nanousd or 0)}"
-        reason += "; the rest does not cover the next call's worst case)"
+    if cap is Cap.DOLLARS and needed.nanousd is None:
+        reason = "a dollar cap was set, and a model in use has no price; set it in ralph.toml"
+    elif cap is Cap.DOLLARS:
+        spent, held = to_dollars(account.spent_nanousd), to_dollars(account.held_nanousd)
+        limit, worst = to_dollars(limits.max_nanousd or 0), to_dollars(needed.nanousd or 0)
+        reason += (
+            f" (of ${limit}, ${spent} is spent and ${held} is held for calls of unknown cost;"
+            f" the next job needs room for ${worst})"
+        )
     elif scope == "run" and cap is Cap.CALLS:
         reason += f" ({account.calls}/{limits.max_calls})"
     elif scope == "run" and account.input_chars != limits.max_input_chars:

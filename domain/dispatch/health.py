@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from enum import Enum, auto
 
-from .calls import CallFailed
+from .calls import CallFailed, Reply
 from .terms import Failure
 
 FAILURES_UNTIL_DOWN = 4
 REFUSALS_UNTIL_HALT = 3
+BLANK_REPLIES_UNTIL_HALT = 9
 MAX_BACKOFF_SECONDS = 60.0
 
 Jitter = Callable[[], float]
@@ -62,7 +63,7 @@ class Health:
         self._window = float("inf")
         self._failures_in_a_row = 0
         self._failing_since = 0.0
-        self._pauses = 0
+        self._pauses = self._blank_replies = 0
         self._refusals: list[Failure] = []
 
     @property
@@ -77,7 +78,10 @@ class Health:
             return 1
         return int(min(self._window, concurrency))
 
-    def answered(self) -> None:
+    def answered(self, reply: Reply) -> None:
+        self._blank_replies = 0 if reply.text.strip() else self._blank_replies + 1
+        if self._blank_replies >= BLANK_REPLIES_UNTIL_HALT:
+            self.halt = f"{self._blank_replies} replies in a row had no text. {reply.detail}"
         self.answers += 1
         self._window += 1 / self._window
         self._refusals.clear()
@@ -101,6 +105,7 @@ class Health:
                 self._count_failure(now)
             if limited or self.is_down or failed.retry_after:
                 self._pause(now, failed.retry_after or 0.0)
+                self.trouble = f"{words} (next call in {self.paused_until - now:.0f} s)"
 
     def _refused(self, failure: Failure, words: str) -> None:
         self._is_up()
@@ -108,7 +113,10 @@ class Health:
             self._refusals.clear()
         self._refusals.append(failure)
         if len(self._refusals) >= REFUSALS_UNTIL_HALT:
-            self.halt = f"{len(self._refusals)} jobs in a row met the same refusal, {words}"
+            self.halt = (
+                f"several jobs in a row met the same refusal, {words} "
+                f"(`ralph review retry --reason {failure}` frees those that it parked)"
+            )
 
     def _count_failure(self, now: float) -> None:
         if not self._failures_in_a_row:

@@ -76,9 +76,9 @@ def on_rejection(
     return [again(job=job.id, reason=rejection.defect).holding(canonical(told))]
 
 
-def on_failure(campaign: Campaign, job: Job, failed: CallFailed) -> list[Decided]:
-    """A job is never blamed for the endpoint."""
-    if remedy_for(failed.failure) is Remedy.PARK:
+def on_failure(campaign: Campaign, job: Job, failed: CallFailed, *, halted: bool) -> list[Decided]:
+    """A job is never blamed for the endpoint, which refuses everything once it has `halted`."""
+    if remedy_for(failed.failure) is Remedy.PARK and not halted:
         return park(campaign, job, failed.failure, str(failed))
     return [JobReleased(job=job.id, reason=failed.failure)]
 

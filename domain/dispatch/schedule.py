@@ -11,6 +11,7 @@ from .terms import Tier
 
 STRIKES_UNTIL_DEFERRED = 3
 FIRST_BACKOFF_SECONDS = 5.0
+DEFERRAL_SECONDS = 600.0
 
 CanAfford = Callable[[int, int], bool]
 """Whether the budgets cover so many more drafts, and so many more reviews."""
@@ -19,14 +20,18 @@ CanAfford = Callable[[int, int], bool]
 @dataclass(slots=True)
 class _Trouble:
     answers_at_first_failure: int
+    failures: int = 0
     strikes: int = 0
+    """The failures that did not fall in an outage."""
     not_before: float = 0.0
 
 
 class Schedule:
     """Serves one tier at a time, in batches, so that a local server keeps one model loaded."""
 
-    def __init__(self, batch: int, jitter: Jitter) -> None:
+    def __init__(self, batch: int, jitter: Jitter, *, endless: bool) -> None:
+        """An `endless` run has no next one to defer a job to, so it tries again much later."""
+        self._endless = endless
         self.tier = Tier.T1
         self.deferred: set[int] = set()
         self._batch = batch
@@ -61,7 +66,7 @@ class Schedule:
         while self._backing_off and self._backing_off[0][0] <= now:
             _, job_id = heapq.heappop(self._backing_off)
             trouble = self._troubles.get(job_id)
-            self._queue(self._jobs[job_id], 1 + trouble.strikes if trouble else 0)
+            self._queue(self._jobs[job_id], trouble.failures if trouble else 0)
 
     @property
     def next_wake(self) -> float | None:
@@ -88,6 +93,11 @@ class Schedule:
             return Tier.T2
         return Tier.T1 if t1 else Tier.T2 if t2 else Tier.T3 if t3 else None
 
+    def least_troubled_tier(self, preferred: Tier) -> Tier:
+        """Where to probe an outage from, so that a few poison jobs cannot pass for one."""
+        waiting = (tier for tier in (preferred, *reversed(Tier)) if self.peek(tier))
+        return min(waiting, key=lambda tier: self._ready[tier][0][0], default=preferred)
+
     def peek(self, tier: Tier) -> Job | None:
         """The next job of a tier, passing over any that was withdrawn or taken meanwhile."""
         queue = self._ready[tier]
@@ -111,13 +121,16 @@ class Schedule:
     def back_off(self, job_id: int, health: Health, now: float) -> None:
         """Full jitter, behind the jobs that have not failed. An outage counts against no job."""
         trouble = self._troubles.setdefault(job_id, _Trouble(health.answers))
+        trouble.failures += 1
         if health.is_down:
             return
         trouble.strikes += 1
         ceiling = backoff_ceiling(FIRST_BACKOFF_SECONDS, trouble.strikes)
         trouble.not_before = now + self._jitter() * ceiling
         if trouble.strikes >= STRIKES_UNTIL_DEFERRED:
-            self.deferred.add(job_id)
+            trouble.not_before = now + DEFERRAL_SECONDS
+            if not self._endless:
+                self.deferred.add(job_id)
 
     def forgive(self, job_id: int) -> None:
         self._troubles.pop(job_id, None)

@@ -207,7 +207,7 @@ def test_cheap_drafts_do_not_pile_up_once_a_review_is_unaffordable(ledger):
     configure(ledger, DOLLAR_A_CALL + cheap + GATED)
     seed(ledger, sections(100))
     counts = run(ledger, costing(100), max_usd=3, pool=varied()).status_counts
-    assert counts["committed"] == 20 and counts["awaiting_review"] <= 1
+    assert counts == {"committed": 20, "pending": 80}
 
 
 def test_tiers_run_in_batches_and_never_side_by_side(ledger):
@@ -222,3 +222,27 @@ def test_tiers_run_in_batches_and_never_side_by_side(ledger):
     run(ledger, Scripted(note), pool=pool)
     batches = [len(list(calls)) for _, calls in groupby(tiers)]
     assert len(batches) == 6 and min(batches[:4]) >= 32 and pool.most_in_flight == 4
+
+
+def test_a_cap_raised_beside_a_run_brings_back_the_jobs_that_did_not_fit(ledger):
+    seed(ledger, [section("huge", notes="x" * 50_000), *sections(3)])
+    set_budget(ledger, max_input_chars=20_000)
+
+    def raise_it(seen):
+        if seen.ref == "s1":
+            set_budget(ledger, max_input_chars=10**6)
+
+    assert run(ledger, Scripted(raise_it), concurrency=1).stop_reason == "queue drained"
+
+
+def test_no_draft_is_bought_that_could_never_be_reviewed(ledger):
+    configure(ledger, DOLLAR_A_CALL + "[tiers.t1]\nprice = { input = 0, output = 1 }\n" + GATED)
+    seed(ledger, sections(3))
+    summary = run(ledger, costing(1), max_usd="0.5")
+    assert summary.calls_used == 0 and "needs room for $1.00" in summary.stop_reason
+
+
+def test_a_dollar_cap_set_beside_an_unpriced_run_ends_it_with_that_reason(ledger):
+    seed(ledger, sections(3))
+    summary = run(ledger, Scripted(lambda _: set_budget(ledger, max_usd=40) and None))
+    assert summary.calls_used == 1 and "has no price" in summary.stop_reason

@@ -175,7 +175,7 @@ def test_a_refused_request_parks_only_its_job(ledger, failure):
 def test_the_same_refusal_for_several_jobs_in_a_row_halts(ledger):
     summary, _ = drive(ledger, 100, lambda *_: CallFailed(Failure.REQUEST_REFUSED, "bad field"))
     assert summary.ending is Ending.HALTED
-    assert summary.status_counts == {"needs_human": 3, "pending": 97}
+    assert summary.status_counts == {"needs_human": 2, "pending": 98}
 
 
 def test_a_critic_that_saw_only_part_of_the_prompt_cannot_approve():
@@ -193,8 +193,8 @@ def test_a_critic_that_saw_only_part_of_the_prompt_cannot_approve():
 
 
 def test_a_request_too_long_for_the_declared_context_is_parked_unsent(ledger):
+    ralph("seed", write_manifest([section("long", notes="word " * 5000), section("short")]))
     configure(ledger, "tiers.all.context_tokens = 4096\n")
-    seed(ledger, [section("long", notes="word " * 5000), section("short")])
     client = Scripted()
     run(ledger, client)
     assert [seen.ref for seen in client.seen] == ["short"]
@@ -280,3 +280,41 @@ def test_a_disk_that_stays_full_ends_the_run_after_patience(ledger, disk):
     assert 20 <= pool.elapsed < 30
     assert run(ledger, Scripted()).status_counts == {"committed": 30}
     assert status(ledger)["orphaned_reservations"]["calls"] == 4
+
+
+def test_refusals_that_start_in_mid_run_do_not_park_all_that_is_in_flight(ledger):
+    refused = CallFailed(Failure.REQUEST_REFUSED, "bad field")
+    summary, _ = drive(ledger, 200, lambda _, at: refused if at > 1.5 else None, concurrency=32)
+    assert summary.status_counts["needs_human"] == 2 and "review retry" in summary.stop_reason
+
+
+def test_a_server_that_never_gives_any_text_halts_the_run(ledger):
+    seed(ledger, [assembly(f"a{n}") for n in range(40)])
+    blank_critic = Scripted(lambda seen: " " if seen.is_review else None)
+    summary = run(ledger, blank_critic, pool=FakeTimePool())
+    assert summary.ending is Ending.HALTED and summary.status_counts["needs_human"] <= 4
+
+
+def test_a_poison_job_that_is_met_during_an_outage_does_not_prolong_it(ledger):
+    def script(seen, seconds):
+        failing = seconds < 20 or seen.ref == "s3"
+        return CallFailed(Failure.SERVER_ERROR, "HTTP 500") if failing else None
+
+    summary, _ = drive(ledger, 4, script)
+    assert (summary.ending, summary.status_counts["committed"]) == (Ending.WORK_LEFT, 3)
+
+
+def test_a_tier_of_poison_jobs_does_not_starve_the_others(ledger):
+    seed(ledger, [assembly(f"a{n}") for n in range(3)])
+    poison = CallFailed(Failure.SERVER_ERROR, "HTTP 500")
+    summary, _ = drive(ledger, 4, lambda seen, _: poison if seen.ref[0] == "s" else None)
+    assert summary.ending is Ending.WORK_LEFT
+    assert summary.status_counts == {"committed": 3, "pending": 4}
+
+
+def test_a_following_run_tries_a_deferred_job_again_much_later(ledger):
+    def script(_, seconds):
+        return CallFailed(Failure.TIMEOUT, "slow") if seconds < 100 else None
+
+    summary, _ = drive(ledger, 1, script, follow=True, max_wall_seconds=700)
+    assert (summary.calls_used, summary.status_counts) == (4, {"committed": 1})

@@ -70,7 +70,7 @@ def test_a_second_run_is_refused_even_through_a_symlink(live):
         assert "run lock" in ralph("run", "--db", ledger, *live.options, expect=2).err
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_the_first_interrupt_records_the_calls_in_flight(live, number):
     live.process.send_signal(number)
     live.wait_for_line("finishing the calls in flight")
