@@ -2,10 +2,15 @@
 
 from typing import Literal, TypedDict
 
+from ..adapters import workspace
+from ..domain.jsontext import JsonObject
 from ..domain.ledger.merkle import leaf_hash
+from ..domain.ledger.trust import Assurance
 from ..projections.status import CampaignStatus, campaign_status
+from ..projections.summary import summarise
 from .ledger.handle import Ledger
 from .ledger.reading import damage_named
+from .loop.viewing import LoopStatus, current_loop, skill_loop
 
 
 class EventLog(TypedDict):
@@ -20,10 +25,12 @@ class Overview(CampaignStatus):
     event_log: EventLog
     dispatcher: Literal["idle", "running", "crashed"]
     stop_requested: bool
-    loop: None
+    loop: LoopStatus | JsonObject | None
 
 
 def status(ledger: Ledger) -> Overview:
+    if not ledger.store.exists() and _is_the_usual_place(ledger) and (loop := skill_loop()):
+        return _before_any_ledger(ledger, loop)
     # Asked on both sides of the snapshot, so that a run which starts or ends is not taken for dead.
     alive = ledger.store.run_is_alive()
     with ledger.reading() as reading, damage_named():
@@ -39,5 +46,25 @@ def status(ledger: Ledger) -> Overview:
             "event_log": {"count": reading.size, "chain_head": leaf_hash(last_event).hex()},
             "dispatcher": ("running" if alive else "crashed") if unended else "idle",
             "stop_requested": ledger.store.stop_is_signalled(),
-            "loop": None,
+            "loop": current_loop(reading) or skill_loop(),
         }
+
+
+def _before_any_ledger(ledger: Ledger, loop: JsonObject) -> Overview:
+    """A project that only the original skill has worked in."""
+    from ..projections.state import LedgerState
+
+    return {
+        **campaign_status(summarise(LedgerState()), run_is_dead=True),
+        "ledger": str(ledger.store),
+        "origin": "",
+        "assurance": Assurance.NONE,
+        "event_log": {"count": 0, "chain_head": ""},
+        "dispatcher": "idle",
+        "stop_requested": False,
+        "loop": loop,
+    }
+
+
+def _is_the_usual_place(ledger: Ledger) -> bool:
+    return ledger.path == workspace.find_ledger(ledger.config_file).resolve()

@@ -1,7 +1,8 @@
 """`status` and `budget`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from . import loop
 from .parts import console, count_of, dollars, facts, say, status_line, text
 
 if TYPE_CHECKING:
@@ -10,6 +11,15 @@ if TYPE_CHECKING:
 
 
 def overview(status: "Overview") -> None:
+    shown: Any = status["loop"]
+    if status["event_log"]["count"]:
+        _ledger(status)
+    if shown:
+        console.print()
+        (loop.status if shown["source"] == "ledger" else loop.skill_state)(shown)
+
+
+def _ledger(status: "Overview") -> None:
     log, orphaned = status["event_log"], status["orphaned_reservations"]
     dispatcher = {
         "idle": text("idle"),
@@ -19,16 +29,19 @@ def overview(status: "Overview") -> None:
     if status["stop_requested"]:
         dispatcher.append("; stop requested, until `ralph resume`", "yellow")
     lost = f"{count_of(orphaned['calls'], 'reservation')} with no outcome, counted as used"
-    rows = [
+    rows: list[tuple[str, object]] = [
         ("Ledger", status["ledger"]),
         ("Origin", status["origin"]),
         ("Events", f"{log['count']:,}, head {log['chain_head'][:16]}, {_signed(status)}"),
+    ]
+    dispatch = [
         ("Dispatcher", dispatcher),
         ("Jobs", status_line(status["status_counts"])),
         *budget_facts(status["campaign_budget"]),
         ("Orphaned", text(lost, "yellow") if orphaned["calls"] else None),
     ]
-    console.print(facts(rows))
+    only_loops = status["loop"] and not status["status_counts"]
+    console.print(facts(rows if only_loops else [*rows, *dispatch]))
     suggest_review(status["status_counts"])
 
 

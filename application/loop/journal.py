@@ -1,0 +1,78 @@
+"""One loop's place in the ledger: its events, its content, and the files projected from them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import orjson
+
+from ...adapters.loop import skill_files
+from ...domain.errors import StorageError
+from ...domain.ledger.events import Decided, Event
+from ...domain.loop.contents import Charter
+from ...domain.loop.state import Loop
+from ...projections import loop_files
+from ...projections.loop_summary import summarise_loop
+from ..anchoring.delivery import Anchoring
+from ..ledger.transaction import Transaction
+from ..ledger.writer import Writer
+
+
+class Journal:
+    loop: Loop
+    """As of the last transaction. Another process may have cancelled it since."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        loop_id: str,
+        warn: Callable[[str], None],
+        anchoring: Anchoring | None = None,
+    ) -> None:
+        self.actor = f"loop:{loop_id}"
+        self._writer, self._id, self._warn, self._anchoring = writer, loop_id, warn, anchoring
+        self._entries: list[loop_files.ProgressEntry] = []
+        self._has_warned = False
+        self.refresh()
+        self.charter = Charter.read(self.body(self.loop.started))
+        self._brief = self.charter.assignment.brief.model_dump(mode="json")
+
+    def refresh(self) -> Loop:
+        with self._transaction():
+            return self.loop
+
+    def body(self, event: Event) -> bytes:
+        with self._transaction() as transaction:
+            return transaction.content(event.seq).body
+
+    def record(self, decided: Decided, *, even_if_ended: bool = False) -> bool:
+        """False if a cancellation came first, and so nothing was recorded."""
+        with self._transaction() as transaction:
+            if is_recorded := even_if_ended or self.loop.is_active:
+                transaction.append(decided)
+            if self._anchoring:
+                self._anchoring.record(transaction)
+        self._writer.publish()
+        self.project()
+        return is_recorded
+
+    def project(self) -> None:
+        """The ledger is the truth, so a file that cannot be written stops nothing."""
+        for event in self.loop.verifications[len(self._entries) :]:
+            content = orjson.loads(self.body(event))
+            self._entries.append(loop_files.progress_entry(vars(event), content, self._brief))
+        state = loop_files.state_document(summarise_loop(self.loop), self.charter.assignment.task)
+        progress = loop_files.progress_document(self._entries)
+        try:
+            if (root := Path(self.charter.root)).is_dir():
+                skill_files.write(root, state, progress)
+        except StorageError as error:
+            if not self._has_warned:
+                self._warn(str(error))
+            self._has_warned = True
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Transaction]:
+        with self._writer.transaction(self.actor) as transaction:
+            self.loop = transaction.state.loops.by_id[self._id]
+            yield transaction

@@ -1,0 +1,129 @@
+"""From what was observed to the events that record it. Audit derives them again, and compares."""
+
+import hmac
+import re
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+
+from . import events as e
+from .brief import Kind
+from .contents import Charter, Inspection, Judgement
+from .naming import work_tree_id
+from .paths import Protected, changed_tests
+from .results import AgentResult, Change, CheckResult, CheckRun
+from .state import Loop
+from .terms import Outcome
+from .verdict import InvalidVerdict, read_verdict
+
+_SUMMARY_CHARS = 1_000
+_NAMES_SHOWN = 5
+# What differs between two runs of one failure: durations, clock times, addresses, scratch paths.
+_NOISE = re.compile(
+    r"\b\d+(\.\d+)? ?(s|ms|µs|us|ns|secs?|seconds?)\b|\b\d+:\d\d:\d\d(\.\d+)?"
+    r"|\b0x[0-9a-f]+|/(tmp|var/folders)/\S+|duration_ms:? [\d.]+"
+)
+
+
+def started(loop: str, charter: Charter, limits: e.LoopLimits) -> e.LoopStarted:
+    items = charter.assignment.brief.items
+    criteria = sum(item.kind is Kind.CRITERION for item in items)
+    return e.LoopStarted(
+        loop=loop,
+        work_tree=work_tree_id(charter.root),
+        tree=charter.baseline.tree,
+        head=charter.baseline.head,
+        agent=charter.agent.name,
+        verifier=charter.verifier.name,
+        limits=limits,
+        checks=len(charter.check_names),
+        criteria=criteria,
+        boundaries=len(items) - criteria,
+        fidelity="reduced" if charter.fidelity_gaps else "full",
+    )
+
+
+def inspect(charter: Charter, checks: CheckRun, changes: Sequence[Change]) -> Inspection:
+    """`changes` are all since the start."""
+    protected = Protected(charter.assignment.protect).touched_by(changes)
+    faults = [_fault(result) for result in checks.results if not result.passed]
+    if protected:
+        faults.insert(0, f"protected paths changed: {some(protected)}")
+    if checks.unsettled:
+        faults.append(f"the checks keep rewriting {some(checks.unsettled)}")
+    flaky = [result.command for result in checks.results if result.flaky]
+    passed = "every check passed" if checks.results else "there is no check to run"
+    summary = "; ".join(faults) or passed + (f" (flaky: {some(flaky)})" if flaky else "")
+    return Inspection(
+        summary=summary[:_SUMMARY_CHARS],
+        checks=checks,
+        protected=tuple(protected),
+        changed_tests=tuple(changed_tests(changes, charter.assignment.checks)),
+    )
+
+
+def checked(loop: Loop, charter: Charter, inspection: Inspection) -> e.LoopChecked:
+    run = inspection.checks
+    failures = [f"{r.command} {r.exit_code} {r.output}" for r in run.results if not r.passed]
+    return e.LoopChecked(
+        loop=loop.id,
+        iteration=loop.iteration,
+        tree=run.tree,
+        passed=sum(result.passed for result in run.results),
+        flaky=sum(result.flaky for result in run.results),
+        cannot_start=sum(result.cannot_start for result in run.results),
+        unsettled=len(run.unsettled),
+        protected=len(inspection.protected),
+        tests_changed=bool(inspection.changed_tests),
+        fingerprint=_fingerprint(charter, [*failures, *inspection.protected, *run.unsettled]),
+    )
+
+
+def judge(loop: Loop, charter: Charter, result: AgentResult) -> tuple[e.LoopJudged, Judgement]:
+    """`result` is the verifier's, on the tree that was last checked."""
+    assert loop.checked
+    questions = charter.assignment.brief.questions(tests_changed=loop.checked.tests_changed)
+    try:
+        if result.outcome is not Outcome.FINISHED:
+            raise InvalidVerdict(f"the verifier did not finish: {result.detail}")
+        verdict = read_verdict(result.reply, questions)
+    except InvalidVerdict as error:
+        judgement = Judgement(summary=str(error), verdict=None, criteria={}, violations=())
+        good: list[Kind] = []
+    else:
+        judgement = Judgement(
+            summary=verdict.summary[:_SUMMARY_CHARS],
+            verdict=verdict,
+            criteria=verdict.criteria_status(questions),
+            violations=tuple(f"{each.id}: {each.evidence}" for each in verdict.violations),
+        )
+        objections = {each.id for each in verdict.unmet} | {each.id for each in verdict.violations}
+        bad = objections.union(verdict.unanswered(questions))
+        good = [item.kind for item in questions if item.id not in bad]
+    said = judgement.verdict
+    event = e.LoopJudged(
+        loop=loop.id,
+        iteration=loop.iteration,
+        tree=loop.checked.tree,
+        verdict="invalid" if said is None else "pass" if said.passes(questions) else "fail",
+        criteria_met=good.count(Kind.CRITERION),
+        boundaries_kept=len(good) - good.count(Kind.CRITERION),
+        fingerprint=_fingerprint(charter, [judgement.model_dump_json()]),
+    )
+    return event, judgement
+
+
+def some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def _fault(result: CheckResult) -> str:
+    ending = "timed out" if result.exit_code is None else f"exited with {result.exit_code}"
+    last_line = result.output.strip().rpartition("\n")[2].strip()[-200:]
+    return f"`{result.command}` {ending}" + (f": {last_line}" if last_line else "")
+
+
+def _fingerprint(charter: Charter, parts: Iterable[str]) -> str:
+    """Keyed from the charter, so that after a redaction it confirms no guess at the text."""
+    text = _NOISE.sub("", "\0".join(parts))
+    return hmac.new(charter.marker.encode(), text.encode(), sha256).hexdigest()
