@@ -7,7 +7,6 @@ import pytest
 from ralph.adapters.keyring import fresh_signer
 from ralph.application import InputError, Ledger, raw_events, run, seed
 from ralph.application.custody.backup import backup
-from ralph.application.custody.restoring import require_fresh_budget
 from ralph.domain.ledger.succession import Succession
 from support.campaigns import Scripted, section
 from support.commands import ralph, write_manifest
@@ -17,11 +16,6 @@ from support.tampering import rechain, unguarded
 
 def size():
     return ralph("audit").json["events"]
-
-
-def check_budget():
-    with Ledger("ralph.db") as ledger, ledger.transaction() as transaction:
-        require_fresh_budget(transaction.state)
 
 
 def blame_another(event):
@@ -46,10 +40,9 @@ def test_the_drill_back_up_beside_a_run_lose_restore_disclose_and_go_on():
     audit = ralph("audit", "--key", first, "--checkpoint", last).json
     assert (audit["lost_events"], audit["assurance"]) == (restored["lost_events"], "signed")
 
-    with pytest.raises(InputError, match="ralph budget"):
-        check_budget()
+    with Ledger("ralph.db") as ledger, pytest.raises(InputError, match="ralph budget"):
+        run(ledger, Scripted())
     ralph("budget", "--max-calls", 100)
-    check_budget()
     with Ledger("ralph.db") as ledger:
         assert run(ledger, Scripted()).status_counts == {"committed": 3}
     assert ralph("audit").json["lost_events"] == restored["lost_events"]
@@ -143,7 +136,6 @@ def test_a_new_machine_needs_the_public_key_and_cannot_endorse(monkeypatch):
     assert restored["origin"] == "example.org/two"
     assert not restored["endorsed"]
     assert not restored["loss_is_known"]
-    check_budget()
     work("c")
     assert broken_rules("--key", first) == {"untrusted_key"}
     ralph("audit", "--key", restored["vkey"])
