@@ -18,6 +18,11 @@ from .dispatch.reviewing import retry, revise, withdraw
 from .dispatch.running import RunSummary, run
 from .dispatch.seeding import enqueue, seed
 from .exporting import export, results
+from .forensics.rebuilding import rebuild
+from .forensics.replaying import replay
+from .forensics.reporting import write_report
+from .forensics.stories import replay_job
+from .forensics.tracing import trace
 from .ledger.handle import Ledger
 from .ledger.inspection import checkpoint, events, public_key, raw_events
 from .overview import status
@@ -56,7 +61,10 @@ __all__ = [
     "metrics",
     "public_key",
     "raw_events",
+    "rebuild",
     "redact",
+    "replay",
+    "replay_job",
     "restore",
     "results",
     "resume",
@@ -70,6 +78,8 @@ __all__ = [
     "show",
     "status",
     "stop",
+    "trace",
     "verify",
     "withdraw",
+    "write_report",
 ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from .output import _json, write_lines
+from .output import json_bytes, write_lines
 
 
 def write_json_with_list(facts: Mapping[str, object], name: str, items: Iterable[object]) -> None:
@@ -13,10 +13,10 @@ def write_json_with_list(facts: Mapping[str, object], name: str, items: Iterable
 def _lines(facts: Mapping[str, object], name: str, items: Iterable[object]) -> Iterator[bytes]:
     yield b"{"
     for key in sorted(facts):
-        yield b"  %b: %b," % (_json(key, 0), _json(facts[key], 0))
-    line, comma = b"  %b: [" % _json(name, 0), b""
+        yield b"  %b: %b," % (json_bytes(key, 0), json_bytes(facts[key], 0))
+    line, comma = b"  %b: [" % json_bytes(name, 0), b""
     for item in items:
         yield line + comma
-        line, comma = b"    " + _json(item, 0), b","
+        line, comma = b"    " + json_bytes(item, 0), b","
     yield line
     yield b"  ]\n}"

@@ -8,14 +8,10 @@ from typing import TextIO
 
 import orjson
 
-# Control characters, and the marks that reorder text on screen.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from ..domain.wording import harmless
+
 # JSON escapes the lower control characters itself, but a terminal also obeys these.
 _UNSAFE_IN_JSON = re.compile(rb"\xc2[\x80-\x9f]")
-
-
-def harmless(text: object) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
 
 
 def tell(message: object) -> None:
@@ -32,11 +28,11 @@ def give_up_on(stream: TextIO) -> None:
 
 
 def write_json(document: object) -> None:
-    write_lines([_json(document, orjson.OPT_INDENT_2)])
+    write_lines([json_bytes(document, orjson.OPT_INDENT_2)])
 
 
 def write_json_lines(documents: Iterable[object]) -> None:
-    write_lines(_json(document, 0) for document in documents)
+    write_lines(json_bytes(document, 0) for document in documents)
 
 
 def write_lines(lines: Iterable[bytes]) -> None:
@@ -44,7 +40,7 @@ def write_lines(lines: Iterable[bytes]) -> None:
     sys.stdout.buffer.flush()
 
 
-def _json(document: object, options: int) -> bytes:
+def json_bytes(document: object, options: int) -> bytes:
     options |= orjson.OPT_SORT_KEYS | orjson.OPT_NON_STR_KEYS
     data = orjson.dumps(document, default=harmless, option=options)
     return _UNSAFE_IN_JSON.sub(lambda found: b"\\u00%02x" % found[0][1], data)

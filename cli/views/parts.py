@@ -8,7 +8,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ..output import harmless
+from ...domain.wording import count_of as count_of
+from ...domain.wording import harmless
 
 STATUS_STYLES = {
     "committed": "green",
@@ -76,10 +77,6 @@ def table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
 def dollars(exact: str) -> str:
     amount = Decimal(exact)
     return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _cell(value: object) -> RenderableType:
