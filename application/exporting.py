@@ -1,6 +1,5 @@
 """Committed results, from one snapshot of a ledger that has just passed its audit."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -73,15 +72,15 @@ def export(
     with ExitStack() as drafts:
         with _opened(ledger, jobs, since, with_evidence, allow_dirty) as source:
             done = _write(ledger, source, fileset, drafts, earlier, signed=not allow_dirty)
-        # The writer folds the log too, and one state is enough to hold.
-        del source
-        gc.collect()
         if done.signed_by:
             event = ExportSigned(
                 file_sha256=done.sha256, checkpoint_size=done.events, results=done.exported
             )
-            with ledger.transaction() as transaction:
-                transaction.append(event)
+            with ledger.writer() as writer:
+                writer.adopt(source.history)
+                with writer.transaction(ledger.actor) as transaction:
+                    transaction.append(event)
+                writer.publish()
     if not done.signed_by:
         fileset.envelope.unlink(missing_ok=True)
     for path in earlier:

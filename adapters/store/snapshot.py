@@ -21,11 +21,11 @@ _NO_LIMIT = 2**62
 class Snapshot:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.connection = connection
-        self._path = path
+        self.path = path
 
     def errors_named(self) -> AbstractContextManager[None]:
         """For a reader that means to go on after a query fails."""
-        return named_errors(self._path)
+        return named_errors(self.path)
 
     # The log
 
@@ -55,8 +55,11 @@ class Snapshot:
         row = self.connection.execute(sql, (seq,)).fetchone()
         return None if row is None else Content(*row)
 
-    def contents(self) -> Iterator[tuple[int, bytes, bytes]]:
-        return self._rows("SELECT seq, salt, body FROM content ORDER BY seq")
+    def contents(self, start: int | None, end: int | None) -> Iterator[tuple[int, bytes, bytes]]:
+        """None leaves that side open, so that no stray row is out of reach."""
+        sql = "SELECT seq, salt, body FROM content WHERE seq BETWEEN ? AND ? ORDER BY seq"
+        first, last = -(2**63) if start is None else start, 2**63 - 1 if end is None else end - 1
+        return self._rows(sql, first, last)
 
     # The tree
 

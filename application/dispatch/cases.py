@@ -1,9 +1,9 @@
 """Load the content behind a job: to render its request, and to check a result against it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
@@ -14,13 +14,23 @@ from ...domain.dispatch.events import Inputs
 from ...domain.dispatch.job import Job
 from ...domain.dispatch.messages import Dependency
 from ...domain.jsontext import JsonObject
-from ...domain.ledger.content import Content
+from ...domain.ledger.content import Content, Read
 
 if TYPE_CHECKING:
     from ...domain.dispatch.own_contract import OwnContract
 
-Read = Callable[[int], Content]
-"""Gives the content of an event, checked against its commitment."""
+Upstream = tuple[int, str | None, str, int, int | None]
+"""A dependency's id, ref and kind, and where its payload and result are."""
+
+
+class Grounds(NamedTuple):
+    """All that a result is judged by, as it stood at one moment."""
+
+    kind: str
+    defined: int
+    payload: int
+    upstream: Sequence[Upstream]
+    scout_quota: int
 
 
 @dataclass(frozen=True)
@@ -68,7 +78,7 @@ def render(read: Read, jobs: Mapping[int, Job], kind: str, inputs: Inputs, promp
     """The user message that `inputs` give, and the commitment to the whole request."""
     stored = read(inputs.payload)
     payload = orjson.loads(stored.body)
-    dependencies = _dependencies(read, jobs, inputs.dependencies)
+    dependencies = _dependencies(read, _upstream(jobs, inputs.dependencies))
     brief = read_json(read, inputs.brief)
     if inputs.result is None:
         message = messages.worker_message(payload, dependencies, brief)
@@ -79,17 +89,19 @@ def render(read: Read, jobs: Mapping[int, Job], kind: str, inputs: Inputs, promp
     return Rendered(message, exact.commitment)
 
 
-def read_result(
-    read: Read, campaign: Campaign, job: Job, text: str, rests_on: tuple[int, ...] | None = None
-) -> replies.Result:
-    payload = read_json(read, job.payload)
-    dependencies = _dependencies(read, campaign.jobs, rests_on or job.rests_on)
+def grounds_of(campaign: Campaign, job: Job, rests_on: tuple[int, ...] | None = None) -> Grounds:
+    upstream = _upstream(campaign.jobs, rests_on or job.rests_on)
+    defined = campaign.kinds[job.kind].seq
+    return Grounds(job.kind, defined, job.payload, upstream, campaign.policy.scout_quota)
+
+
+def read_result(read: Read, grounds: Grounds, text: str) -> replies.Result:
+    kind, defined, payload, upstream, quota = grounds
     own = None
-    if job.kind not in RESULT_CONTRACTS:
-        defined = read_json(read, campaign.kinds[job.kind].seq)
-        own = own_contract(orjson.dumps(defined["definition"]["schema"]))
-    quota = campaign.policy.scout_quota
-    return replies.read_result(text, job.kind, payload, dependencies, quota, own)
+    if kind not in RESULT_CONTRACTS:
+        own = own_contract(orjson.dumps(read_json(read, defined)["definition"]["schema"]))
+    dependencies = _dependencies(read, upstream)
+    return replies.read_result(text, kind, read_json(read, payload), dependencies, quota, own)
 
 
 @lru_cache(maxsize=64)
@@ -103,13 +115,14 @@ def read_json(read: Read, seq: int | None) -> Any:
     return {} if seq is None else orjson.loads(read(seq).body)
 
 
-def _dependencies(
-    read: Read, jobs: Mapping[int, Job], ids: tuple[int, ...] | None
-) -> list[Dependency]:
-    upstream = (jobs[job_id] for job_id in ids or ())
+def _upstream(jobs: Mapping[int, Job], ids: tuple[int, ...] | None) -> Sequence[Upstream]:
+    if not ids:
+        return ()
+    return [(up.id, up.ref, up.kind, up.payload, up.result) for up in map(jobs.__getitem__, ids)]
+
+
+def _dependencies(read: Read, upstream: Sequence[Upstream]) -> list[Dependency]:
     return [
-        Dependency(
-            up.id, up.ref, up.kind, partial(read_json, read, up.payload), read_json(read, up.result)
-        )
-        for up in upstream
+        Dependency(job_id, ref, kind, partial(read_json, read, payload), read_json(read, result))
+        for job_id, ref, kind, payload, result in upstream
     ]

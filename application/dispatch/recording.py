@@ -12,7 +12,7 @@ from ...domain.dispatch.replies import Result, Review
 from ...domain.dispatch.terms import Outcome, Reason, Status, Tier
 from ...domain.ledger.events import Decided
 from ..ledger.transaction import Transaction
-from .cases import read_json, read_result
+from .cases import grounds_of, read_json, read_result
 from .claiming import Ticket
 
 MAX_ERROR_CHARS = 2_000
@@ -80,7 +80,7 @@ def _judge(transaction: Transaction, job: Job, tier: Tier, text: str) -> Result 
     try:
         if tier is Tier.T3:
             return replies.read_verdict(text)
-        return read_result(transaction.content, transaction.campaign, job, text)
+        return read_result(transaction.content, grounds_of(transaction.campaign, job), text)
     except Rejected as rejection:
         return rejection
 

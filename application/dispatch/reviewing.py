@@ -15,7 +15,7 @@ from ...domain.ledger.events import Decided
 from ..custody.redaction import require_unredacted
 from ..ledger.handle import Ledger
 from ..ledger.transaction import Transaction
-from .cases import read_result
+from .cases import grounds_of, read_result
 
 MAX_NOTE_CHARS = 10_000
 
@@ -83,8 +83,8 @@ def revise(
             text = jsontext.canonical(envelope).decode()
             if rejection := replies.screen(Reply(text))[1]:
                 raise rejection
-            rests_on = campaign.results_read_by(parked)
-            checked = read_result(transaction.content, campaign, parked, text, rests_on)
+            grounds = grounds_of(campaign, parked, campaign.results_read_by(parked))
+            checked = read_result(transaction.content, grounds, text)
         except (Rejected, jsontext.JsonError) as error:
             raise InputError(f"the result for {review.label(parked)} is refused: {error}") from None
         _revive(transaction, parked, review.revise(campaign, parked, checked, note), revived)

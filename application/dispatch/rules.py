@@ -15,6 +15,7 @@ from ...domain.dispatch.policy import Policy, to_score
 from ...domain.dispatch.terms import Tier
 from ...domain.errors import InputError
 from ..config import Config
+from ..custody.erasure import record_retention
 from ..ledger.transaction import Transaction
 from . import own_kinds
 from .cases import Instructions
@@ -38,6 +39,7 @@ BUILT_IN_KINDS = {
 
 
 def record_rules(transaction: Transaction, config: Config) -> None:
+    record_retention(transaction, config)
     campaign = transaction.campaign
     policy = configured_policy(campaign.policy, config)
     if policy != campaign.policy or not campaign.policy_recorded:

@@ -19,9 +19,9 @@ from ...domain.ledger.trust import Assurance, Trust
 from ...domain.ledger.violations import Refused, Violation
 from ...projections.state import LedgerState
 from ..auditing import Audit
+from ..ledger.content_audit import check_content
 from ..ledger.history import History
 from ..ledger.reading import Reading
-from ..ledger.storage_audit import check_content
 from .proofs import Prover
 
 _VIOLATIONS_LISTED = 20

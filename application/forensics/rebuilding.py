@@ -7,9 +7,9 @@ from ...domain.ledger.encoding import EventRow
 from ...domain.ledger.events import Event
 from ...domain.ledger.violations import Violation, refuse
 from ...projections.tables import TABLES
+from ..ledger.content_audit import check_content
 from ..ledger.handle import Ledger
 from ..ledger.history import History
-from ..ledger.storage_audit import check_content
 
 
 @dataclass(frozen=True)

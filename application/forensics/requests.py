@@ -3,9 +3,10 @@
 from hashlib import sha256
 
 from ...domain.dispatch.events import CallReserved
+from ...domain.ledger.content import Read
 from ...domain.ledger.violations import Violation, refuse
 from ...projections.replay.story import SentRequest
-from ..dispatch.cases import Instructions, Read, render
+from ..dispatch.cases import Instructions, render
 from .lineages import Lineages
 
 

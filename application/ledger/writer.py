@@ -68,6 +68,11 @@ class Writer:
             if transaction.events:
                 self._unpublished = verified.head
 
+    def adopt(self, history: History) -> None:
+        """Start from the state of a clean audit, and not from a second pass over the log."""
+        with os_errors_named():
+            self._verified = self._take_over(history)
+
     def publish(self) -> None:
         """Move the outside checkpoint up to this writer's last commit."""
         if self._unpublished:
@@ -86,8 +91,12 @@ class Writer:
             history = History(snapshot, trust)
             for difference in snapshot.schema_differences():
                 refuse(Violation("schema", None, difference))
-            state = history.fold()
+            history.fold()
+        return self._take_over(history)
+
+    def _take_over(self, history: History) -> _Verified:
         assert history.key is not None and history.head is not None
+        state = history.state
         state.forget_changes()
         signer = self._ledger.keyring.signer(history.key)
         self._claim_path(signer)

@@ -5,7 +5,7 @@ import sys
 import click
 
 from ...domain.errors import InputError
-from ..output import harmless
+from ...domain.wording import harmless
 from ..session import Session, checkpoint_option, example, reads, trust_options, writes
 
 

@@ -32,13 +32,20 @@ _FOLD: dict[int, int | None] = {
     **{ord(mark): None for mark in _INVISIBLE},
     **{code: 0xF0000 + code for code in _SMALL_DIGITS},
 }
+# `translate` looks every character up, so a search picks out the few that it would change.
+_FOLDED = re.compile(f"[{re.escape(''.join(map(chr, _FOLD)))}]+")
 
 
 def fold(text: str) -> str:
     """Remove differences of whitespace, Unicode form and quote marks."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text.translate(_FOLD))
-    return " ".join(text.replace('"', "'").replace("`", "'").split())
+        text = unicodedata.normalize("NFKC", _FOLDED.sub(_replacement, text))
+    text = text.replace('"', "'").replace("`", "'").strip()
+    return text if "  " not in text and text.isprintable() else " ".join(text.split())
+
+
+def _replacement(found: re.Match[str]) -> str:
+    return found[0].translate(_FOLD)
 
 
 class Sources:
@@ -59,22 +66,22 @@ class Sources:
                     f"{place} cites {url[:200]!r}, which is not a URL in the evidence",
                 )
         wanted = fold(quote)
-        texts = [self._text(url) for url in urls]
-        whole_excerpt = wanted and any(f"\n{wanted}\n" in text for text in texts)
-        if whole_excerpt:
-            return
-        if not _is_passage(wanted):
+        is_passage = _is_passage(wanted)
+        for text in map(self._text, urls):
+            # However short it is, a whole excerpt will do.
+            if _occurs(wanted, text) if is_passage else wanted and f"\n{wanted}\n" in text:
+                return
+        if not is_passage:
             raise Rejected(
                 Defect.QUOTE_TOO_SHORT,
                 f"{place}.quote is too short; quote a passage of at least "
                 f"{MIN_QUOTE_WORDS} words and {MIN_QUOTE_CHARS} characters",
             )
-        if not any(_occurs(wanted, text) for text in texts):
-            raise Rejected(
-                Defect.QUOTE_NOT_FOUND,
-                f"{place}.quote ({quote[:120]!r}) is not in an excerpt of the cited source; "
-                "copy a passage word for word",
-            )
+        raise Rejected(
+            Defect.QUOTE_NOT_FOUND,
+            f"{place}.quote ({quote[:120]!r}) is not in an excerpt of the cited source; "
+            "copy a passage word for word",
+        )
 
     def _text(self, url: str) -> str:
         # A folded quote has no line break, so it cannot match across two excerpts.

@@ -43,47 +43,43 @@ class Chain:
             "content": content,
         }
         sealed = event.model_copy(update=header)
-        self._extend(sealed.seq, encode(sealed), sealed)
+        self._extend(sealed.seq, encode(sealed), content)
+        self._versions[stream] = sealed.version
         return sealed
 
     def admit(self, row: EventRow, report: Report) -> Event | None:
         """Check a stored event. After a fault the chain goes on from it, to name each one once."""
         seq, stream, version, topic, data = row
-        if seq != self.next_seq:
+        follows = seq == self.next_seq
+        if not follows:
             detail = f"it is missing: the next stored event is {seq}"
             report(Violation("sequence", self.next_seq, detail))
-        event = self._read(seq, data, report)
-        if event is not None:
-            if event.prev != self.head and seq == self.next_seq:
-                detail = f"its hash is not the `prev` of event {seq}: one of the two was changed"
-                report(Violation("chain", max(seq - 1, 0), detail))
-            if (event.seq, event.stream, event.version, event.type) != (
-                seq,
-                stream,
-                version,
-                topic,
-            ):
-                report(Violation("event_columns", seq, "its columns disagree with its bytes"))
-            if (
-                event.version != self._versions.get(event.stream, 0) + 1
-                or event.stream != event.home_stream()
-                or not (event.at and event.actor)
-            ):
-                report(Violation("event_header", seq, "its stream, version, time or actor is off"))
-        self._extend(seq, data if isinstance(data, bytes) else b"", event)
+        if type(data) is not bytes:
+            return self._pass_over(seq, b"", "it is not stored as bytes", report)
+        try:
+            event = self._decode(data)
+        except ValidationError as error:
+            problem = f"it is not a valid event: {validation.problems(error)[0][:200]}"
+            return self._pass_over(seq, data, problem, report)
+        if event.prev != self.head and follows:
+            detail = f"its hash is not the `prev` of event {seq}: one of the two was changed"
+            report(Violation("chain", max(seq - 1, 0), detail))
+        home, number = event.stream, event.version
+        if event.seq != seq or home != stream or number != version or event.type != topic:
+            report(Violation("event_columns", seq, "its columns disagree with its bytes"))
+        in_place = number == self._versions.get(home, 0) + 1 and home == event.home_stream()
+        if not (in_place and event.at and event.actor):
+            report(Violation("event_header", seq, "its stream, version, time or actor is off"))
+        self._versions[home] = number
+        self._extend(seq, data, event.content)
         return event
 
-    def _read(self, seq: int, data: object, report: Report) -> Event | None:
-        problem = "it is not stored as bytes"
-        if isinstance(data, bytes):
-            try:
-                return self._decode(data)
-            except ValidationError as error:
-                problem = f"it is not a valid event: {validation.problems(error)[0][:200]}"
+    def _pass_over(self, seq: int, data: bytes, problem: str, report: Report) -> Event | None:
         report(Violation("event_format", seq, problem))
+        self._extend(seq, data, None)
         return None
 
-    def _extend(self, seq: int, data: bytes, event: Event | None) -> None:
+    def _extend(self, seq: int, data: bytes, content: str | None) -> None:
         leaf = leaf_hash(data)
         self.head = leaf.hex()
         self.next_seq = seq + 1
@@ -91,7 +87,5 @@ class Chain:
         tree.append(leaf)
         if tree.size in self._roots:
             self._roots[tree.size] = tree.root()
-        if event is not None:
-            self._versions[event.stream] = event.version
-            if event.content:
-                self.commitments.add(seq, event.content)
+        if content:
+            self.commitments.add(seq, content)

@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -19,6 +19,10 @@ class Content(NamedTuple):
     @property
     def commitment(self) -> str:
         return sha256(self.salt + self.body).hexdigest()
+
+
+Read = Callable[[int], Content]
+"""Gives the content of an event, checked against its commitment."""
 
 
 class Redacted(InputError):
@@ -59,6 +63,15 @@ class Commitments:
     def add(self, seq: int, commitment: str) -> None:
         self._seqs.append(seq)
         self._digests += bytes.fromhex(commitment)
+
+    def extend(self, later: "Commitments") -> None:
+        self._seqs += later._seqs
+        self._digests += later._digests
+
+    def since(self, seq: int | None) -> "Commitments":
+        index, tail = 0 if seq is None else bisect_left(self._seqs, seq), Commitments()
+        tail._seqs, tail._digests = self._seqs[index:], self._digests[index * 32 :]
+        return tail
 
     def get(self, seq: int) -> str | None:
         index = bisect_left(self._seqs, seq)

@@ -196,7 +196,7 @@ def test_a_dependencys_payload_is_read_only_for_a_quote_that_is_nowhere_else(led
 
         def check(**claim):
             reply["RESULT"]["claims"][0].update(claim)
-            cases.read_result(content, campaign, job, json.dumps(reply))
+            cases.read_result(content, cases.grounds_of(campaign, job), json.dumps(reply))
 
         cases.render(content, campaign.jobs, job.kind, campaign.next_inputs(job), "")
         check(source_url=source("up")["url"], quote="The firm up was founded")

@@ -1,0 +1,100 @@
+"""Check content against its commitments, and against what the events claim of it.
+
+The replay cuts the log into stretches that each carry all that their checks need. So a large
+audit can hand them to a second process, which runs this very code on its own view of the store.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from ...adapters.store.snapshot import Snapshot
+from ...domain.ledger.content import Commitments, Content, Read, Redacted, checked, fault_in
+from ...domain.ledger.violations import Refused, Violation
+from .aligning import aligned
+from .history import History
+
+# What a stretch's claims will read again is kept at hand, unless it is larger than this.
+_KEPT_BYTES = 16_000
+
+
+class Claim(Protocol):
+    """Something that an event says of content, such as "this is a valid result"."""
+
+    def check(self, read: Read) -> Violation | None: ...
+
+
+class Stretch(NamedTuple):
+    start: int | None
+    end: int | None
+    commitments: Commitments
+    claims: Sequence[Claim]
+
+
+@dataclass
+class ContentFindings:
+    violations: list[Violation] = field(default_factory=list)
+    absent: list[int] = field(default_factory=list)
+    """Whether that is a fault is known only once the replay has met every redaction."""
+    unchecked_claims: int = 0
+
+    def note(self, check: Callable[..., Violation | None], *arguments: object) -> None:
+        try:
+            if violation := check(*arguments):
+                self.violations.append(violation)
+        except Redacted:
+            self.unchecked_claims += 1
+        except Refused:
+            pass  # The content itself is at fault, and its own stretch says so.
+
+    def add(self, other: "ContentFindings") -> None:
+        self.violations += other.violations
+        self.absent += other.absent
+        self.unchecked_claims += other.unchecked_claims
+
+    def conclude(self, history: History) -> Iterator[Violation]:
+        yield from sorted(self.violations, key=lambda violation: violation.seq or 0)
+        erased, commitments = history.state.custody.erased, history.state.chain.commitments
+        for seq in sorted(erased.keys() ^ self.absent):
+            if seq in erased:
+                yield Violation("redaction", seq, "its content was redacted, and is still stored")
+            elif fault := fault_in(seq, None, commitments.get(seq)):
+                yield fault
+
+
+class ContentAuditor:
+    def __init__(self, snapshot: Snapshot, commitments: Commitments) -> None:
+        """`commitments` has every one up to the end of each stretch that is checked."""
+        self.findings = ContentFindings()
+        self._snapshot = snapshot
+        self._commitments = commitments
+        self._at_hand: dict[int, Content] = {}
+
+    def check(self, stretch: Stretch) -> None:
+        findings, at_hand = self.findings, self._at_hand
+        at_hand.clear()
+        stored = self._snapshot.contents(stretch.start, stretch.end)
+        for seq, named, row in aligned(iter(stretch.commitments), stored):
+            if row is None:
+                findings.absent.append(seq)
+            elif fault := fault_in(seq, content := Content(row[1], row[2]), named and named[1]):
+                findings.violations.append(fault)
+            elif stretch.claims and len(content.body) < _KEPT_BYTES:
+                at_hand[seq] = content
+        for claim in stretch.claims:
+            findings.note(claim.check, self._read)
+
+    def _read(self, seq: int) -> Content:
+        if content := self._at_hand.get(seq):
+            return content
+        if (stored := self._snapshot.content(seq)) is None:
+            raise Redacted(seq)
+        return checked(seq, stored, self._commitments.get(seq))
+
+
+def check_content(history: History) -> Iterator[Violation]:
+    """All content against its commitments, after a replay."""
+    commitments = history.state.chain.commitments
+    auditor = ContentAuditor(history.snapshot, commitments)
+    auditor.check(Stretch(None, None, commitments, ()))
+    return auditor.findings.conclude(history)
