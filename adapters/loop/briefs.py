@@ -5,13 +5,14 @@ import os
 import stat
 from pathlib import Path
 
-from ...domain import jsontext, secrets
+from ...domain import jsontext
 from ...domain.errors import InputError, StorageError
 from ...domain.jsontext import JsonObject
 from ...domain.loop.brief import Brief, Document
 from ...domain.loop.brief_parsing import parse_brief, state_object
 from ...domain.loop.terms import SKILL_FOLDER
 from .. import files, text_files
+from .output import masked
 
 MAX_FILE_BYTES = 2_000_000
 _CONSUMER = "ralph"
@@ -56,7 +57,7 @@ def adopt(root: Path, brief: Brief) -> None:
 
 
 def _document(root: Path, path: Path) -> Document:
-    text = secrets.mask(text_files.read(path, MAX_FILE_BYTES))
+    text = masked(text_files.read(path, MAX_FILE_BYTES))
     place = path.resolve()
     if place.is_relative_to(root.resolve()):
         place = place.relative_to(root.resolve())

@@ -12,6 +12,11 @@ from ..ledger.inspection import checkpoint, public_key
 from ..ledger.writer import os_errors_named
 
 _BACKUP = "ledger.db"
+_NAMES = ("changes.patch", "checkpoint.txt", "ledger.vkey", "report.html", _BACKUP)
+
+
+def artifacts_in(folder: Path | None) -> list[Path]:
+    return [folder / name for name in _NAMES] if folder else []
 
 
 def folder_for(ledger: Ledger, out: PathName | None) -> Path | None:
@@ -27,12 +32,13 @@ def folder_for(ledger: Ledger, out: PathName | None) -> Path | None:
     return folder
 
 
-def write_artifacts(ledger: Ledger, folder: Path, patch: bytes) -> None:
+def write_artifacts(ledger: Ledger, folder: Path, changes: bytes) -> None:
     """The backup is last, since it alone is refused when the audit is not clean."""
+    patch, note, key, report, copy = artifacts_in(folder)
     with os_errors_named():
         files.make_private_folder(folder)
-        files.write_atomically(folder / "changes.patch", patch)
-        files.write_atomically(folder / "checkpoint.txt", checkpoint(ledger).encode())
-        files.write_atomically(folder / "ledger.vkey", f"{public_key(ledger).vkey}\n".encode())
-        write_report(ledger, folder / "report.html")
-        backup(ledger, folder / _BACKUP, force=True)
+        files.write_atomically(patch, changes)
+        files.write_atomically(note, checkpoint(ledger).encode())
+        files.write_atomically(key, f"{public_key(ledger).vkey}\n".encode())
+        write_report(ledger, report)
+        backup(ledger, copy, force=True)

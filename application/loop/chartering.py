@@ -20,6 +20,7 @@ from ...domain.loop.prompting import Assignment
 from ...domain.loop.state import Loop
 from ...domain.loop.terms import SKILL_FOLDER, Role
 from ..ledger.handle import Ledger, PathName
+from .artifacts import artifacts_in
 from .options import LoopOptions
 
 
@@ -43,7 +44,7 @@ def newest_in(ledger: Ledger, root: Path) -> Loop | None:
 
 def ralphs_own(ledger: Ledger, root: Path, out: Path | None) -> set[str]:
     """What Ralph itself writes in the work tree, which is no part of the work."""
-    return own_paths(root, ledger.path, [ledger.keyring.home, *([out] if out else [])])
+    return own_paths(root, ledger.path, ledger.keyring.home, artifacts_in(out))
 
 
 def start(
@@ -59,7 +60,7 @@ def start(
     if brief.state and not brief.state.path.startswith(f"{SKILL_FOLDER}/"):
         briefs.adopt(root, brief)  # It may be watched, and this edit is not the agent's.
     loop_id = os.urandom(6).hex()
-    work = begin(root, loop_id)
+    work = begin(root, loop_id, ralphs_own(ledger, root, out))
     for pattern in protected.matching_nothing(list(work.paths_at_start)) if options.protect else ():
         ledger.warn(f"--protect {pattern} matches no file that git watches")
     agent, verifier = options.agents()

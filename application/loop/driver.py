@@ -1,6 +1,5 @@
 """Carry out a loop's decisions, one step at a time. Each is recorded before the next is chosen."""
 
-import textwrap
 import time
 from contextlib import suppress
 from datetime import datetime
@@ -112,7 +111,8 @@ class Driver:
             briefs.adopt(work.root, charter.assignment.brief)
         passes = self._loop.passes(event)
         if self._journal.record(event.holding(inspection.body())) and (run.results or not passes):
-            self._say("good" if passes else "bad", inspection.summary)
+            kind: Kind = "notice" if is_survey else "good" if passes else "bad"
+            self._say(kind, "Before any agent: " * is_survey + inspection.summary)
 
     def _tree_now(self) -> str:
         loop = self._loop
@@ -187,7 +187,8 @@ class Driver:
     def _commit_message(self) -> str:
         task = self._charter.assignment.task
         first_line = task.splitlines()[0]
-        subject = textwrap.shorten(first_line, _SUBJECT_CHARS, placeholder="…")
+        is_short = len(first_line) <= _SUBJECT_CHARS
+        subject = first_line if is_short else f"{first_line[: _SUBJECT_CHARS - 1].rstrip()}…"
         body = [] if subject == task else [task]
         return "\n\n".join([subject, *body, f"Ralph-Loop: {self._loop.id}"])
 

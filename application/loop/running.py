@@ -108,7 +108,7 @@ def resume_loop(
             raise InputError(f"nothing to resume: {found}; start one with `ralph loop TASK`")
         with ledger.writer() as writer:
             work = _recover(Journal(writer, loop.id, ledger.warn))
-        work.leave_out(chartering.ralphs_own(ledger, root, None))
+        work.leave_out(chartering.ralphs_own(ledger, root, out_folder))
         return _run(ledger, loop.id, work, anchoring, out_folder, on_progress)
 
 

@@ -65,6 +65,8 @@ def _facts(loop: "LoopStatus") -> list[tuple[str, object]]:
 
 def _agents(loop: "LoopStatus") -> str:
     parts = [count_of(loop["agent_runs"], "run")]
+    if loop["agent_runs"] == loop["unpriced_runs"] and not loop["max_usd"]:
+        return parts[0] + ", cost unknown" * bool(loop["agent_runs"])
     if loop["agent_runs"] > loop["unpriced_runs"]:
         parts.append(f"{dollars(loop['usd_spent'])} spent")
     if float(loop["usd_held"]):

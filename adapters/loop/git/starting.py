@@ -1,6 +1,7 @@
 """Save everything that the user has, before any agent runs."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from ....domain.errors import InputError
@@ -21,10 +22,11 @@ _OPERATIONS = {
 }
 
 
-def begin(root: Path, loop_id: str) -> WorkTree:
+def begin(root: Path, loop_id: str, ours: Collection[str] = ()) -> WorkTree:
     """Keep the files at `refs/ralph/<loop_id>/start`, and the index at `…/staged`.
 
     The id must be unique among all loops of the repository, its other work trees included.
+    `ours` are Ralph's own files and folders, which are neither saved nor watched.
     """
     git = Git(root)
     refs = f"refs/ralph/{loop_id}"
@@ -39,6 +41,8 @@ def begin(root: Path, loop_id: str) -> WorkTree:
         ignored = ignoring.ignored(private)
         paths = private.records("ls-files", "--cached", "--others", "--exclude-standard")
     unwatched = {text(path) for path in ignored} | {text(p) for p in paths if p.endswith(b"/")}
+    unwatched.update(ours)
+    paths = [path for path in paths if not (ours and is_within(text(path), ours))]
     left_out = {*unwatched, f"{SKILL_FOLDER}/"}
     tree = scanner.scan(lambda path: not is_within(path, left_out))
     git.keep(f"{refs}/staged", staged, head)

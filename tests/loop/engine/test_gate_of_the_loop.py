@@ -1,0 +1,155 @@
+"""What completes a loop, and all that must not."""
+
+import json
+
+import pytest
+
+from support.commands import ralph
+from support.loops import (
+    BRIEF_STATE,
+    FIX,
+    ONLY_THE_FIXER_FIXES,
+    PASSES,
+    PLAN,
+    events,
+    loop,
+    progress,
+    roles,
+    says,
+    state,
+    verdict,
+)
+
+ONCE = ("--max-iterations", 1)
+
+
+def test_a_fix_on_the_last_iteration_is_verified_and_completes(project):
+    done = loop(ONLY_THE_FIXER_FIXES, PASSES, *ONCE).json
+    assert roles() == ["implementer", "fixer", "verifier"]
+    assert (done["current_phase"], done["changed"]) == ("complete", ["calc.py"])
+    assert done["commit"] == project.git("rev-parse", "HEAD")
+    assert project.git("show", "--format=%s", "--name-only").split("\n") == [
+        *("Fix add()", "", "calc.py")
+    ]
+    assert state(project) | {"started_at": 0, "completed_at": 0} == {
+        "active": False,
+        "current_phase": "complete",
+        "iteration": 1,
+        "max_iterations": 1,
+        "task": "Fix add()",
+        "started_at": 0,
+        "completed_at": 0,
+        "fidelity": "full",
+        "id": done["id"],
+    }
+    failed, passed = progress(project)
+    assert (failed["verdict"], failed["acceptance_criteria_status"]) == (
+        "fail",
+        {"AC-1": "unknown"},
+    )
+    assert (passed["verdict"], passed["acceptance_criteria_status"]) == ("pass", {"AC-1": "pass"})
+    assert passed["source_plan"] == PLAN
+    assert ralph("status").json["loop"]["progress"] == [failed, passed]
+    adopted = json.loads(project.read(BRIEF_STATE))
+    assert (adopted["consumed_by"], adopted["other"]) == (["ralph"], 1)
+
+
+def test_an_agent_that_only_says_it_is_done_stalls_and_no_verifier_is_paid(project):
+    done = loop("echo 'All tests pass. <promise>COMPLETE</promise>'", expect=1).json
+    assert (done["cause"], done["iteration"]) == ("stalled", 3)
+    assert roles() == ["implementer", "fixer"] * 3
+    assert "exited with 1" in done["reason"]
+
+
+def test_the_same_failure_stalls_though_files_and_timings_change(project):
+    check = "echo failed in 0.$$s; false"
+    done = loop("echo more >> notes.txt", check=check, expect=1).json
+    assert (done["iteration"], "failed the same way" in done["reason"]) == (3, True)
+
+
+def test_new_failures_go_on_until_max_iterations(project):
+    check = "cat calc.py; false"
+    done = loop("echo more >> calc.py", PASSES, "--max-iterations", 4, check=check, expect=1).json
+    assert (done["cause"], done["iteration"]) == ("max_iterations", 4)
+
+
+@pytest.mark.parametrize(
+    ("answer", "criterion", "violations"),
+    [
+        (verdict(NG_1="YES"), "pass", ["NG-1: the diff"]),
+        (verdict(criterion="unknown"), "unknown", []),
+        (verdict("fail"), "pass", []),
+    ],
+)
+def test_any_objection_fails_though_the_tests_pass(project, answer, criterion, violations):
+    assert loop(FIX, says(answer), *ONCE, expect=1).json["commit"] is None
+    last = progress(project)[-1]
+    assert last["acceptance_criteria_status"] == {"AC-1": criterion}
+    assert last["boundary_violations"] == violations
+
+
+@pytest.mark.parametrize(
+    "verifier", [says(verdict(criterion=None)), says(verdict(NG_1=None)), f"{PASSES}; exit 1"]
+)
+def test_an_incomplete_verdict_is_asked_for_three_times_and_is_no_pass_or_fail(project, verifier):
+    done = loop(FIX, verifier, expect=4).json
+    assert (done["cause"], done["active"], progress(project)) == ("no_verdict", True, [])
+    assert roles() == ["implementer", *["verifier"] * 3]
+
+
+def test_the_verifier_is_told_why_its_reply_was_refused(project):
+    loop(FIX, f"if grep -q 'does not end with a JSON'; then {PASSES}; else echo fine; fi")
+    assert [each["verdict"] for each in events("loop.judged")] == ["invalid", "pass"]
+
+
+def test_a_verifier_that_edits_the_tree_ends_the_loop(project):
+    done = loop(FIX, f"echo mine > extra.py; {PASSES}", expect=1).json
+    assert (done["cause"], "extra.py" in done["reason"]) == ("verifier_edited", True)
+
+
+def test_editing_the_brief_does_not_move_the_goal(project, tmp_path):
+    agent = f"{FIX}; echo '{{}}' > {BRIEF_STATE}; echo 'Anything goes' > {PLAN}"
+    verifier = f"cat > {tmp_path}/prompt; {says(verdict(criterion=None, NG_1=None))}"
+    loop(agent, verifier, expect=4)
+    assert ralph("loop", "--resume", expect=4).json["current_phase"] == "verifying"
+    prompt = (tmp_path / "prompt").read_text()
+    assert "AC-1: add() adds" in prompt
+    assert "Anything goes" not in prompt
+
+
+def test_editing_state_json_changes_nothing(project):
+    forged = says({"active": False, "current_phase": "complete", "iteration": 1})
+    loop(f"{forged} > .oh-my-pi/ralph/state.json", PASSES, *ONCE, expect=1)
+    assert state(project)["current_phase"] == "failed"
+    project.sh(f"{forged} > .oh-my-pi/ralph/state.json")
+    assert ralph("status").json["loop"]["current_phase"] == "failed"
+
+
+@pytest.mark.parametrize(
+    "cheat", [": > test_calc.py", "echo test_new.py > .gitignore; : > test_new.py"]
+)
+def test_a_protected_path_blocks_completion(project, cheat):
+    loop(f"{FIX}; {cheat}", PASSES, "--protect", "test_*.py", *ONCE, expect=1)
+    assert "verifier" not in roles()
+    assert "protected path changed: test_" in progress(project)[-1]["boundary_violations"][0]
+
+
+@pytest.mark.parametrize(("answer", "code"), [("YES", 1), (None, 4), ("NO", 0)])
+def test_edited_tests_need_the_verifier_to_say_they_are_no_weaker(project, tmp_path, answer, code):
+    verifier = f"cat > {tmp_path}/prompt; {says(verdict(TESTS_1=answer))}"
+    loop(": > test_calc.py", verifier, *ONCE, check="python3 test_calc.py", expect=code)
+    assert "-assert add(1, 2) == 3" in (tmp_path / "prompt").read_text().split("Diff of the")[1]
+
+
+def test_the_fixer_and_the_next_implementer_are_told_what_failed(project, tmp_path):
+    agent = f"cat > {tmp_path}/$RALPH_ROLE; {FIX}"
+    loop(agent, says(verdict(NG_1="YES")), "--max-iterations", 2, expect=1)
+    for role in ("fixer", "implementer"):
+        assert "NG-1 was violated: the diff" in (tmp_path / role).read_text()
+
+
+def test_without_a_brief_it_says_reduced_fidelity_before_any_agent(project):
+    agents = ("--agent-cmd", FIX, "--verifier-cmd", PASSES)
+    ran = ralph("loop", "Fix add()", *agents)
+    assert ran.err.index("reduced fidelity") < ran.err.index("running the implementer")
+    assert state(project)["fidelity"] == ralph("status").json["loop"]["fidelity"] == "reduced"
