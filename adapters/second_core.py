@@ -1,15 +1,16 @@
-"""Share a queue of work with another Python process, without `multiprocessing`'s re-import of the
-caller's main script."""
+"""Hand work to another Python process. `multiprocessing` would run the caller's script again."""
 
 import os
 import pickle
 import subprocess
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from queue import SimpleQueue
 from typing import Any, Self
+
+_BACKLOG = 6
 
 
 def is_available() -> bool:
@@ -17,7 +18,7 @@ def is_available() -> bool:
 
 
 class SecondCore:
-    """`python -m module` takes items from the front, and the caller takes back what is left."""
+    """Runs `python -m module`. What it has no room for, the caller does itself."""
 
     def __init__(self, module: str, *arguments: str) -> None:
         # -P: the current folder, which may be a stranger's, is no place to import from.
@@ -26,9 +27,9 @@ class SecondCore:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            pipesize=1 << 20,
         )
-        self._waiting: deque[bytes] = deque()
-        self._offered = threading.Semaphore(0)
+        self._waiting: SimpleQueue[bytes | None] = SimpleQueue()
         self._feeder = threading.Thread(target=self._feed, daemon=True)
         self._feeder.start()
 
@@ -37,38 +38,31 @@ class SecondCore:
 
     def __exit__(self, *_: object) -> None:
         self._process.kill()
-        self._waiting.clear()
-        self._offered.release()
-        self._feeder.join()
+        self._stop_feeding()
         self._process.__exit__(None, None, None)
 
-    def offer(self, item: object) -> None:
-        self._waiting.append(pickle.dumps(item))
-        self._offered.release()
+    def has_room(self) -> bool:
+        return self._waiting.qsize() < _BACKLOG
 
-    def take_back(self) -> Iterator[Any]:
-        """The items that it has not reached, from the last one backwards. Offer none after this."""
-        while True:
-            try:
-                item = self._waiting.pop()
-            except IndexError:
-                return
-            yield pickle.loads(item)
+    def send(self, item: object) -> None:
+        self._waiting.put(pickle.dumps(item))
 
     def result(self) -> Any:
-        """What the other process made of all that it took, or None if it failed."""
-        self._offered.release()
-        self._feeder.join()
+        """What the other process made of all that it was sent, or None if it failed."""
+        self._stop_feeding()
         assert self._process.stdout is not None
         answer = self._process.stdout.read()
         return pickle.loads(answer) if self._process.wait() == 0 and answer else None
 
+    def _stop_feeding(self) -> None:
+        self._waiting.put(None)
+        self._feeder.join()
+
     def _feed(self) -> None:
         assert self._process.stdin is not None
-        with suppress(IndexError, OSError), self._process.stdin as pipe:
-            while self._offered.acquire():
-                pipe.write(self._waiting.popleft())
-                pipe.flush()
+        with suppress(OSError), self._process.stdin as pipe:
+            while item := self._waiting.get():
+                pipe.write(item)
 
 
 def serve(work: Callable[[Iterator[Any]], object]) -> None:

@@ -1,6 +1,6 @@
 """The audit: every byte, signature, rule and derived row, from one read-only snapshot."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,24 +10,22 @@ from ..adapters.second_core import SecondCore
 from ..adapters.store.snapshot import Snapshot
 from ..domain.dispatch.terms import Status
 from ..domain.errors import VerificationError
-from ..domain.ledger.content import Commitments
-from ..domain.ledger.encoding import is_canonical
 from ..domain.ledger.trust import Assurance, Trust
 from ..domain.ledger.violations import Refused, Violation
 from .anchoring.settings import trust_with_anchors
 from .dispatch.result_audit import CLAIMS
 from .ledger import custody_audit, storage_audit
-from .ledger.content_audit import Claim, ContentAuditor, ContentFindings, Stretch
+from .ledger.content_audit import Claim
 from .ledger.custody_audit import Anchored
 from .ledger.handle import Ledger
 from .ledger.history import History
+from .ledger.shared_audit import HELPER, SharedChecks
 from .loop.content_audit import CONTENT_CHECKS as LOOP_CHECKS
 
 # One lost event can make every later one wrong. Past this many, they are only counted.
 MAX_VIOLATIONS_LISTED = 10_000
-_STRETCH_EVENTS = 1_000
+_STRETCH_EVENTS = 500
 _EVENTS_WORTH_A_SECOND_CORE = 30_000
-_HELPER = f"{__package__}.ledger.content_helper"
 
 
 @dataclass
@@ -76,7 +74,7 @@ def audited(ledger: Ledger) -> Iterator[tuple[Audit, History]]:
 def examine(snapshot: Snapshot, trust: Trust) -> tuple[Audit, History]:
     with suppress(Refused, OSError), snapshot.errors_named():
         if snapshot.size() >= _EVENTS_WORTH_A_SECOND_CORE and second_core.is_available():
-            with SecondCore(_HELPER, str(snapshot.path)) as helper:
+            with SecondCore(HELPER, str(snapshot.path)) as helper:
                 findings, history = _examine(snapshot, trust, helper)
             if findings.clean:
                 return findings, history
@@ -87,25 +85,25 @@ def examine(snapshot: Snapshot, trust: Trust) -> tuple[Audit, History]:
 def _examine(snapshot: Snapshot, trust: Trust, helper: SecondCore | None) -> tuple[Audit, History]:
     findings = Audit()
     history = History(snapshot, trust, findings.report)
-    auditor = ContentAuditor(snapshot, history.state.chain.commitments)
-    for check in (
+    shared = SharedChecks(history, helper)
+    checks: list[Callable[[History], Iterable[Violation]]] = [
         storage_audit.check_schema,
-        partial(_check_events, helper.offer if helper else auditor.check, auditor.findings),
+        partial(_replay, shared),
         custody_audit.check_redactions,
         _check_redacted_jobs,
         partial(custody_audit.check_anchors, findings.anchors),
         storage_audit.check_tree,
         storage_audit.check_projections,
-        storage_audit.check_file,
-        partial(_finish_content, auditor, helper),
-    ):
+        lambda _: shared.finish(),
+    ]
+    for check in checks:
         try:
             with snapshot.errors_named():
                 for violation in check(history):
                     findings.report(violation)
         except Refused as unreadable:
             findings.report(unreadable.violation)
-    findings.unchecked_results = auditor.findings.unchecked_claims
+    findings.unchecked_results = shared.findings.unchecked_claims
     _sum_up(findings, history)
     return findings, history
 
@@ -129,34 +127,21 @@ def _sum_up(findings: Audit, history: History) -> None:
         findings.assurance = Assurance.SIGNED
 
 
-def _check_events(
-    pass_on: Callable[[Stretch], None], content: ContentFindings, history: History
-) -> Iterator[Violation]:
-    state, chain = history.state, history.state.chain
-    start, claims = None, list[Claim]()
-    for count, (row, event) in enumerate(history.replay(), 1):
-        if not is_canonical(row[4]):
-            yield Violation("event_format", row[0], "its bytes are not canonical JSON under 64 KiB")
-        if (claim_of := CLAIMS.get(type(event))) and (claim := claim_of(state, event)):
+def _replay(shared: SharedChecks, history: History) -> Iterable[Violation]:
+    """The replay reports the faults of the chain, the rules and the head by itself."""
+    state, passed, claims = history.state, list[tuple[int, bytes]](), list[Claim]()
+    for row, event in history.replay():
+        passed.append((row[0], row[4]))
+        kind = type(event)
+        if kind in CLAIMS and (claim := CLAIMS[kind](state, event)):
             claims.append(claim)
-        elif check := LOOP_CHECKS.get(type(event)):
-            content.note(check, history, event)
-        if count % _STRETCH_EVENTS == 0:
-            pass_on(Stretch(start, chain.next_seq, chain.commitments.since(start), claims))
-            start, claims = chain.next_seq, []
-    pass_on(Stretch(start, chain.next_seq, chain.commitments.since(start), claims))
-
-
-def _finish_content(
-    auditor: ContentAuditor, helper: SecondCore | None, history: History
-) -> Iterator[Violation]:
-    auditor.check(Stretch(history.state.chain.next_seq, None, Commitments(), ()))
-    if helper:
-        for stretch in helper.take_back():
-            auditor.check(stretch)
-        failed = Violation("content", None, "the audit's second process did not finish")
-        auditor.findings.add(helper.result() or ContentFindings([failed]))
-    return auditor.findings.conclude(history)
+        elif kind in LOOP_CHECKS:
+            shared.findings.note(LOOP_CHECKS[kind], history, event)
+        if len(passed) == _STRETCH_EVENTS:
+            shared.check_latest(passed, claims)
+            passed, claims = [], []
+    shared.check_latest(passed, claims)
+    return ()
 
 
 def _check_redacted_jobs(history: History) -> Iterator[Violation]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...adapters.store.snapshot import Snapshot
 from ...domain.ledger.violations import Violation
 from ...projections.tables import JOBS, TABLES, Row
 from .aligning import aligned
@@ -34,9 +35,9 @@ def check_schema(history: History) -> Iterator[Violation]:
     return (Violation("schema", None, fault) for fault in history.snapshot.schema_differences())
 
 
-def check_file(history: History) -> Iterator[Violation]:
+def check_file(snapshot: Snapshot) -> Iterator[Violation]:
     """A doctored index can hide rows while every cell is intact."""
-    return (Violation("integrity", None, fault) for fault in history.snapshot.integrity_faults())
+    return (Violation("integrity", None, fault) for fault in snapshot.integrity_faults())
 
 
 def _difference(columns: tuple[str, ...], wanted: Row | None, found: Row | None) -> str:

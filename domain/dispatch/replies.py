@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .own_contract import OwnContract
 
 _PROBLEMS_SHOWN = 5
+_CONTAINERS = (dict, list)
 _FENCE_OPENING = re.compile(r"```[A-Za-z0-9]*\s*")
 _ESCAPE = re.compile(r"\\(?:u00([0-7][0-9A-Fa-f])|[bfnrt])")
 
@@ -97,21 +98,23 @@ def citations(node: Any, place: str = "RESULT") -> Iterator[Citation]:
     """The place, cited URLs and quote of every object in a result that quotes a source."""
     for at, quoting in _objects_with_quote(node, place):
         urls = [quoting["source_url"]] if "source_url" in quoting else quoting.get("sources")
-        if urls and type(urls) is list and all(type(t) is str for t in (quoting["quote"], *urls)):
+        if urls and type(urls) is list and {*map(type, (quoting["quote"], *urls))} == {str}:
             yield at, urls, quoting["quote"]
 
 
-def _objects_with_quote(node: Any, place: str) -> Iterator[tuple[str, JsonObject]]:
-    if isinstance(node, list):
-        for index, item in enumerate(node):
-            if isinstance(item, dict | list):
-                yield from _objects_with_quote(item, f"{place}[{index}]")
-    elif isinstance(node, dict):
+def _objects_with_quote(node: Any, place: str) -> list[tuple[str, JsonObject]]:
+    found = []
+    if type(node) is dict:
         if node.get("quote") is not None:
-            yield place, node
+            found.append((place, node))
         for key, member in node.items():
-            if not isinstance(member, str):
-                yield from _objects_with_quote(member, f"{place}.{key[:60]}")
+            if member and type(member) in _CONTAINERS:
+                found += _objects_with_quote(member, f"{place}.{key[:60]}")
+    elif type(node) is list:
+        for index, item in enumerate(node):
+            if item and type(item) in _CONTAINERS:
+                found += _objects_with_quote(item, f"{place}[{index}]")
+    return found
 
 
 def _malformed_citations(result: JsonObject) -> Iterator[str]:

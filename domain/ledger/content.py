@@ -10,6 +10,7 @@ from ..errors import InputError
 from .violations import Violation, refuse
 
 SALT_BYTES = 32
+_BLOCK = 4096
 
 
 class Content(NamedTuple):
@@ -68,19 +69,21 @@ class Commitments:
         self._seqs += later._seqs
         self._digests += later._digests
 
-    def since(self, seq: int | None) -> "Commitments":
-        index, tail = 0 if seq is None else bisect_left(self._seqs, seq), Commitments()
-        tail._seqs, tail._digests = self._seqs[index:], self._digests[index * 32 :]
-        return tail
+    def between(self, start: int | None, end: int | None) -> "Commitments":
+        """None leaves that side open."""
+        first = 0 if start is None else bisect_left(self._seqs, start)
+        last = len(self._seqs) if end is None else bisect_left(self._seqs, end)
+        some = Commitments()
+        some._seqs, some._digests = self._seqs[first:last], self._digests[first * 32 : last * 32]
+        return some
 
     def get(self, seq: int) -> str | None:
         index = bisect_left(self._seqs, seq)
         if index < len(self._seqs) and self._seqs[index] == seq:
-            return self._at(index)
+            return self._digests[index * 32 : index * 32 + 32].hex()
         return None
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
-        return ((seq, self._at(index)) for index, seq in enumerate(self._seqs))
-
-    def _at(self, index: int) -> str:
-        return self._digests[index * 32 : index * 32 + 32].hex()
+        for start in range(0, len(self._seqs), _BLOCK):
+            block = self._digests[start * 32 : (start + _BLOCK) * 32].hex(" ", 32).split()
+            yield from zip(self._seqs[start : start + _BLOCK], block, strict=True)

@@ -38,13 +38,13 @@ class Frontier:
 
     def append(self, digest: bytes) -> None:
         self.size = size = self.size + 1
-        level = 0
+        level, peaks = 0, self._peaks
         while not size >> level & 1:
-            digest = node_hash(self._peaks.pop(), digest)
+            digest = node_hash(peaks.pop(), digest)
             level += 1
             if level >= LOWEST_STORED_LEVEL:
                 self.new_nodes.append(Node(size, level, digest))
-        self._peaks.append(digest)
+        peaks.append(digest)
 
     def root(self) -> bytes:
         return _join(self._peaks) if self._peaks else sha256().digest()

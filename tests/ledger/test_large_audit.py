@@ -1,6 +1,7 @@
 """A large audit shares its work with a second process, and misses nothing by it."""
 
 import sys
+from itertools import cycle
 
 import pytest
 
@@ -24,7 +25,7 @@ def shared_out(ledger, monkeypatch):
     monkeypatch.setattr(auditing, "_EVENTS_WORTH_A_SECOND_CORE", 0)
     monkeypatch.setattr(auditing, "_STRETCH_EVENTS", 7)
     monkeypatch.setattr(auditing.second_core, "is_available", lambda: True)
-    monkeypatch.setattr(SecondCore, "take_back", lambda _: iter(()))
+    monkeypatch.setattr(SecondCore, "has_room", lambda _: True)
     monkeypatch.setattr(SecondCore, "result", lambda self: found.append(real(self)) or found[-1])
     return alone, found
 
@@ -60,7 +61,13 @@ def test_the_helper_sees_a_resigned_result_that_is_not_the_reply(ledger, shared_
 
 
 def test_a_helper_that_fails_is_no_pass_and_no_false_alarm(ledger, shared_out, monkeypatch):
-    monkeypatch.setattr(auditing, "_HELPER", "no.such.module")
+    monkeypatch.setattr(auditing, "HELPER", "no.such.module")
     assert audit(ledger) == shared_out[0] and shared_out[1] == [None]
     monkeypatch.setattr(sys, "executable", "/no/such/python")
     assert audit(ledger) == shared_out[0]
+
+
+def test_the_two_can_take_turns(ledger, shared_out, monkeypatch):
+    turns = cycle([False, False, True])
+    monkeypatch.setattr(SecondCore, "has_room", lambda _: next(turns))
+    assert audit(ledger) == shared_out[0] and shared_out[1][0].violations == []

@@ -1,0 +1,44 @@
+"""The checks of an audit that need no folded state, split between this process and a helper."""
+
+from collections.abc import Iterator, Sequence
+
+from ...adapters.second_core import SecondCore
+from ...domain.ledger.violations import Violation
+from .content_audit import Claim, ContentAuditor, ContentFindings, Stretch
+from .history import History
+from .storage_audit import check_file
+
+HELPER = f"{__package__}.content_helper"
+
+
+class SharedChecks:
+    """With no helper, it does everything itself."""
+
+    def __init__(self, history: History, helper: SecondCore | None) -> None:
+        self._history, self._helper, self._chain = history, helper, history.state.chain
+        self._auditor = ContentAuditor(history.snapshot, self._chain.commitments)
+        self.findings = self._auditor.findings
+        self._checked_until: int | None = None
+        self._helper_knows_until: int | None = None
+
+    def check_latest(self, events: Sequence[tuple[int, bytes]], claims: Sequence[Claim]) -> None:
+        """All that the replay has passed since the last call."""
+        end = self._chain.next_seq
+        stretch = Stretch(self._checked_until, end, events, claims)
+        self._checked_until = end
+        if self._helper and self._helper.has_room():
+            self._helper.send(
+                (self._chain.commitments.between(self._helper_knows_until, end), stretch)
+            )
+            self._helper_knows_until = end
+        else:
+            self._auditor.check(stretch)
+
+    def finish(self) -> Iterator[Violation]:
+        self._auditor.check(Stretch(self._checked_until, None, (), ()))
+        if self._helper:
+            failed = Violation("content", None, "the audit's second process did not finish")
+            self.findings.add(self._helper.result() or ContentFindings([failed]))
+        yield from self.findings.conclude(self._history)
+        if not self._helper:
+            yield from check_file(self._history.snapshot)
