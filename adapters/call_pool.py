@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # A client should report its own timeout. After this much longer, the pool gives up on it.
 _GRACE_SECONDS = 1.0
+# Calls that finish this close together share one durable commit, which takes longer than this.
+_LINGER_SECONDS = 0.0002
 
 
 class Finished(NamedTuple):
@@ -56,8 +58,8 @@ class CallPool:
         arrived = []
         with suppress(Empty):
             arrived.append(self._done.get(timeout=max(seconds, 0)))
-            while not self._done.empty():
-                arrived.append(self._done.get_nowait())
+            while len(arrived) < len(self._deadlines) or not self._done.empty():
+                arrived.append(self._done.get(timeout=_LINGER_SECONDS))
         finished = [item for item in arrived if item]
         self._on_threads.difference_update(item.call for item in finished)
         return [item for item in finished if self._deadlines.pop(item.call, None)] + self._overdue()

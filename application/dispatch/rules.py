@@ -4,6 +4,7 @@ A setting that the configuration leaves out keeps the value that the ledger has.
 from a folder with no `ralph.toml` cannot quietly loosen a campaign's gate.
 """
 
+from functools import lru_cache
 from string import Template
 from typing import NamedTuple
 
@@ -91,6 +92,7 @@ def _check_built_in(name: str, settings: KindSettings) -> None:
         raise InputError(f"ralph.toml: kinds.{name} is built in; give your own kind another name")
 
 
+@lru_cache(maxsize=32)
 def _instructions(name: str, contract: type[Contract], policy: Policy) -> Instructions:
     prompt = Template(prompts.read(f"{name}.md")).substitute(vars(policy))
     return Instructions(prompt, wire_schema(contract))
