@@ -2,6 +2,8 @@
 
 import pkgutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -10,7 +12,7 @@ import click
 from ..domain.errors import InputError, RalphError, VerificationError
 from . import commands
 from .exits import Exit
-from .output import give_up_on, tell
+from .output import flush_or_give_up_on, give_up_on, replace_closed_streams, tell
 from .session import db_option, example, json_option
 
 SECTIONS = {
@@ -32,22 +34,37 @@ class Ralph(click.Group):
             with formatter.section(title):
                 formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(66)) for c in present])
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        replace_closed_streams()
+        return super().main(*args, **options)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _errors_as_exit_codes():  # --help and --version print from here.
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _errors_as_exit_codes():
             return super().invoke(ctx)
-        except InputError as error:
-            _fail(Exit.BAD_INPUT, *error.problems)
-        except VerificationError as error:
-            _fail(Exit.CHECK_FAILED, error)
-        except RalphError as error:
-            _fail(Exit.HALTED, error)
-        except BrokenPipeError:
-            give_up_on(sys.stdout)
-            _fail(Exit.PIPE_CLOSED)
-        except OSError as error:
-            _fail(Exit.HALTED, f"{error.filename or 'the system'}: {error.strerror or error}")
-        except (KeyboardInterrupt, click.Abort):
-            _fail(Exit.INTERRUPTED, "interrupted")
+
+
+@contextmanager
+def _errors_as_exit_codes() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        _fail(Exit.BAD_INPUT, *error.problems)
+    except VerificationError as error:
+        _fail(Exit.CHECK_FAILED, error)
+    except RalphError as error:
+        _fail(Exit.HALTED, error)
+    except BrokenPipeError:
+        give_up_on(sys.stdout)
+        _fail(Exit.PIPE_CLOSED)
+    except OSError as error:
+        flush_or_give_up_on(sys.stdout)
+        _fail(Exit.HALTED, f"{error.filename or 'the system'}: {error.strerror or error}")
+    except (KeyboardInterrupt, click.Abort):
+        _fail(Exit.INTERRUPTED, "interrupted")
 
 
 def _fail(code: Exit, *problems: object) -> NoReturn:

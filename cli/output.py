@@ -27,6 +27,20 @@ def give_up_on(stream: TextIO) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+def flush_or_give_up_on(stream: TextIO) -> None:
+    try:
+        stream.flush()
+    except OSError:
+        give_up_on(stream)
+
+
+def replace_closed_streams() -> None:
+    """After `>&-`, the next file to be opened would take the stream's number, and its output."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+
+
 def write_json(document: object) -> None:
     write_lines([json_bytes(document, orjson.OPT_INDENT_2)])
 

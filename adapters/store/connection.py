@@ -10,6 +10,13 @@ from ...domain.errors import StorageError
 from ...domain.ledger.violations import Refused, Violation
 
 _BUSY_SECONDS = 30
+_WRITE_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "fullfsync=ON",
+    "foreign_keys=ON",
+    "secure_delete=ON",
+)
 # Trouble with the machine, as opposed to damage in the file.
 _MACHINE_FAULTS = {
     sqlite3.SQLITE_BUSY,
@@ -30,26 +37,42 @@ def beside(path: Path, suffix: str) -> Path:
 def has_pending_wal(path: Path) -> bool:
     try:
         return beside(path, "-wal").stat().st_size > 0
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return False
 
 
 def connect_to_read(path: Path) -> sqlite3.Connection:
-    # A WAL database needs side files, which a read-only folder cannot take. Nobody writes there.
-    frozen = not os.access(path.parent, os.W_OK) and not beside(path, "-wal").exists()
-    return _connect(path, "immutable=1" if frozen else "mode=ro")
+    """A WAL database needs side files, which a read-only folder or a full disk cannot take."""
+    if not os.access(path.parent, os.W_OK):
+        # A writer would have made both side files, so without them there is none to lock out.
+        if not beside(path, "-wal").exists():
+            return _connect(path, "immutable=1")
+        if not beside(path, "-shm").exists():
+            connection = _connect(path, "mode=ro&vfs=unix-none")
+            connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # Keeps the WAL's index in memory.
+            return connection
+    connection = _connect(path, "mode=ro")
+    try:
+        connection.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        connection.close()
+        if error.sqlite_errorcode not in (
+            sqlite3.SQLITE_IOERR_SHMSIZE,
+            sqlite3.SQLITE_IOERR_SHMOPEN,
+        ):
+            raise
+        return _connect(path, "mode=ro&readonly_shm=1")
+    return connection
 
 
 def connect_to_write(path: Path) -> sqlite3.Connection:
     connection = _connect(path, "mode=rw")
-    for pragma in (
-        "journal_mode=WAL",
-        "synchronous=FULL",
-        "fullfsync=ON",
-        "foreign_keys=ON",
-        "secure_delete=ON",
-    ):
-        connection.execute(f"PRAGMA {pragma}")
+    try:
+        for pragma in _WRITE_PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+    except sqlite3.Error:
+        connection.close()
+        raise
     return connection
 
 
@@ -70,6 +93,9 @@ def named_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _MACHINE_FAULTS:
+        code = getattr(error, "sqlite_errorcode", 0)
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE):
+            raise StorageError(f"{path}: the disk is full; make room, and try again") from error
+        if code & 0xFF in _MACHINE_FAULTS:
             raise StorageError(f"{path}: {error}") from error
         raise Refused(Violation("storage", None, f"SQLite reports: {error}")) from error

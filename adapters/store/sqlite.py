@@ -48,6 +48,14 @@ class SqliteStore:
             raise InputError(f"{self.path} has another hard link; remove it before writing")
         return found.st_dev, found.st_ino
 
+    def is_still(self, identity: tuple[int, int]) -> bool:
+        """A link that was made meanwhile does no harm, since nobody can write through it."""
+        try:
+            found = self.path.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return (found.st_dev, found.st_ino) == identity
+
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
         self.require()
@@ -97,11 +105,11 @@ class SqliteStore:
         for suffix in ("", *_SIDE_FILES):
             beside(self.path, suffix).unlink(missing_ok=True)
 
-    def copy_into(self, draft: "SqliteStore") -> None:
+    def copy_into(self, draft: "SqliteStore", known_as: Path) -> None:
         """One moment of the ledger, even beside a live run, as a file that needs no other."""
         with (
             self.snapshot() as snapshot,
-            named_errors(draft.path),
+            named_errors(known_as),
             closing(sqlite3.connect(draft.path)) as copy,
         ):
             snapshot.connection.backup(copy)
@@ -112,16 +120,18 @@ class SqliteStore:
         """A copy, which takes the place of `target` only if the block ends well."""
         self.require()
         self._check_backup_target(target, replace)
-        draft = SqliteStore(files.draft_of(target))
-        try:
+        with self.copying_to(target.parent), files.draft_folder(target.parent) as folder:
+            draft = SqliteStore(folder / "backup")
             os.close(files.open_private(draft.path, os.O_EXCL))
-            self.copy_into(draft)
+            self.copy_into(draft, known_as=target)
             yield draft
             self._check_backup_target(target, replace)
             draft.path.replace(target)
             files.sync_folder(target.parent)
-        finally:
-            draft._remove()
+
+    def copying_to(self, folder: Path) -> AbstractContextManager[None]:
+        """Around any drafting of content in `folder`, so that `scrub` finds what a crash leaves."""
+        return files.pointing_to_drafts(self.path.parent, folder)
 
     def _check_backup_target(self, target: Path, replace: bool) -> None:
         ours = [beside(self.path, end) for end in ("", ".lock", ".stop", *_SIDE_FILES)]
@@ -142,7 +152,8 @@ class SqliteStore:
         raise InputError(f"{target} {problem}")
 
     def scrub(self) -> None:
-        """Leave deleted text in no byte of the database or of its WAL."""
+        """Leave deleted text in no byte of the database, of its WAL or of a dead draft."""
+        files.sweep_drafts(self.path.parent)
         with (
             self.write_lock(),
             named_errors(self.path),

@@ -20,7 +20,7 @@ from ..ledger import claims
 from ..ledger.creation import check_origin, save_draft
 from ..ledger.handle import Ledger, PathName
 from ..ledger.transaction import Transaction
-from ..ledger.writer import os_errors_named
+from ..ledger.writer import os_errors_named, publish
 from .handover import handover
 
 
@@ -55,7 +55,7 @@ def restore(ledger: Ledger, source: PathName, *, origin: str | None = None) -> R
                     "another place with --db"
                 )
             # It is the copy that is audited, so the source cannot change once it has passed.
-            source_store.copy_into(draft)
+            source_store.copy_into(draft, known_as=ledger.path)
             state, known, ahead = _audited(ledger, draft, source)
             keys, size = state.custody.keys, state.chain.tree.size
             old_origin, lost = keys.origin, keys.loss(size, ahead)
@@ -68,7 +68,7 @@ def restore(ledger: Ledger, source: PathName, *, origin: str | None = None) -> R
             keyring.keep(new)
             keyring.record_first_origin(new.key.name, keys.origins[0])
             head = save_draft(ledger, draft, transaction, new)
-        keyring.advance(head)
+        publish(keyring, head)
     file = keyring.key_file(new.key)
     return Restored(
         ledger=ledger.path,

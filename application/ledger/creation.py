@@ -14,7 +14,7 @@ from ...domain.ledger.genesis import FORMAT
 from ...domain.ledger.note import Signer, is_key_name
 from ...projections.state import LedgerState
 from .transaction import Transaction
-from .writer import os_errors_named
+from .writer import os_errors_named, publish
 
 if TYPE_CHECKING:
     from .handle import Ledger
@@ -37,7 +37,7 @@ def first_transaction(ledger: "Ledger", origin: str | None) -> Iterator[Transact
             yield transaction
             ledger.keyring.keep(signer)
             head = save_draft(ledger, draft, transaction, signer)
-        ledger.keyring.advance(head)
+        publish(ledger.keyring, head)
 
 
 def check_origin(origin: str) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...adapters.keyring import Keyring
+from ...adapters.store.connection import has_pending_wal
 from ...adapters.store.event_log import EventLog
 from ...adapters.store.snapshot import Snapshot
 from ...adapters.store.sqlite import SqliteStore
@@ -71,13 +72,13 @@ class Writer:
     def adopt(self, history: History) -> None:
         """Start from the state of a clean audit, and not from a second pass over the log."""
         with os_errors_named():
+            self._require_its_wal(history.keys.origin)
             self._verified = self._take_over(history)
 
     def publish(self) -> None:
         """Move the outside checkpoint up to this writer's last commit."""
         if self._unpublished:
-            with os_errors_named():
-                self._ledger.keyring.advance(self._unpublished)
+            publish(self._ledger.keyring, self._unpublished)
             self._unpublished = None
 
     def close(self) -> None:
@@ -88,6 +89,8 @@ class Writer:
     def _verify(self) -> _Verified:
         trust = self._ledger.trust()
         with self._ledger.store.snapshot() as snapshot:
+            if keys := claims.succession(snapshot):
+                self._require_its_wal(keys.origin)
             history = History(snapshot, trust)
             for difference in snapshot.schema_differences():
                 refuse(Violation("schema", None, difference))
@@ -100,6 +103,7 @@ class Writer:
         state.forget_changes()
         signer = self._ledger.keyring.signer(history.key)
         self._claim_path(signer)
+        self._unpublished = history.head  # The writer before may have died, or found no room.
         return _Verified(state, history.head, signer)
 
     def _catch_up(self, verified: _Verified, stored: Snapshot) -> None:
@@ -128,8 +132,16 @@ class Writer:
 
     def _require_same_file(self) -> None:
         store = self._ledger.store
-        if not store.exists() or store.identity() != self._file:
+        if not store.is_still(self._file):
             raise VerificationError(f"{store} was moved, removed or replaced while it was open")
+
+    def _require_its_wal(self, origin: str) -> None:
+        former = self._ledger.keyring.recorded_path(origin)
+        if former and not former.exists() and has_pending_wal(former):
+            raise VerificationError(
+                f"{self._ledger.path} was moved without {former}-wal, which may hold its last "
+                "writes; move the ledger back, or move that file along once no run is using it"
+            )
 
     def _claim_path(self, signer: Signer) -> None:
         """Writing to a copy while its original lives would sign two histories."""
@@ -143,6 +155,16 @@ class Writer:
             )
         keyring.keep(signer)
         keyring.record_path(origin, path)
+
+
+def publish(keyring: Keyring, head: Checkpoint) -> None:
+    try:
+        keyring.advance(head)
+    except OSError as error:
+        raise StorageError(
+            f"the ledger has recorded everything, but its checkpoint in {keyring.home} is behind: "
+            f"{error.strerror or error}; once that is put right, the next write brings it up"
+        ) from error
 
 
 def living_at(keyring: Keyring, origin: str) -> Path | None:
