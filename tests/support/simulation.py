@@ -64,6 +64,8 @@ class History:
         if self.chance.random() < 0.5:
             return self.some_command()
         now = api.status(self.ledger)
+        if "needs_human" in now["status_counts"] and self.chance.random() < 0.4:
+            return self.chance.choice([self.retry, self.revise])
         if not UNFINISHED & now["status_counts"].keys():
             return self.seed
         return self.resume if now["stop_requested"] and self.chance.random() < 0.7 else self.run
@@ -158,7 +160,7 @@ class History:
         api.retry(ledger, self.chance.choice([None, [self.some_ref()]]), note="Again.")
 
     def revise(self, ledger):
-        parked = [job.ref for job in api.jobs(ledger, "needs_human")]
+        parked = [job.ref for job in api.jobs(ledger, "needs_human") if job.attempts]
         ref = self.chance.choice(parked or [self.some_ref()])
         text = result(self.specs[ref]["kind"], {"evidence": [source(ref)]}, statement="By hand.")
         api.revise(ledger, ref, json.loads(text))
