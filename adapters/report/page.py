@@ -1,10 +1,8 @@
 """Render sections as one page that can load nothing and run no script but its own."""
 
-import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from hashlib import sha256
 from importlib.resources import files
 from typing import BinaryIO
@@ -12,11 +10,8 @@ from typing import BinaryIO
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from ...domain.money import NANO
-from ...projections.replay import wording
-
-# Control characters, and the marks that reorder text on screen.
-_INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from ...domain.wording import count_of, harmless
+from ...projections.replay import loop_wording, wording
 
 
 @dataclass(frozen=True)
@@ -40,7 +35,7 @@ def write_page(file: BinaryIO, origin: str, sections: Sequence[Section]) -> None
     parts = page.generate(
         origin=origin, sections=sections, policy=policy, style=Markup(style), script=Markup(script)
     )
-    file.writelines(_visible(part).encode(errors="replace") for part in parts)
+    file.writelines(harmless(part).encode() for part in parts)
 
 
 def _environment() -> Environment:
@@ -52,10 +47,13 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "count_of": wording.count_of,
-        "dollars": lambda exact: wording.usd(int(Decimal(exact) * NANO)),
+        "count_of": count_of,
+        "diff_lines": loop_wording.diff_lines,
+        "dollars": wording.dollars,
         "duration": wording.duration,
         "listed": wording.listed,
+        "loop_cost": loop_wording.loop_cost,
+        "loop_state": loop_wording.loop_state,
         "moment": wording.moment,
         "number": "{:,}".format,
         "spelled": wording.spelled,
@@ -70,7 +68,3 @@ def _read(name: str) -> str:
 
 def _allowed(inline: str) -> str:
     return f"'sha256-{b64encode(sha256(inline.encode()).digest()).decode()}'"
-
-
-def _visible(html: str) -> str:
-    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], html)

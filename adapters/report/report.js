@@ -18,7 +18,7 @@ function wireStories() {
     if (event.target.matches("dialog, dialog .close")) {
       event.preventDefault();
       event.target.closest("dialog").close();
-    } else if (event.target.matches("a[href^='#job-']")) {
+    } else if (event.target.matches("a[href^='#job-'], a[href^='#loop-']")) {
       // Following the link would drop the focus, which closing the story should give back.
       event.preventDefault();
       history.pushState(null, "", event.target.hash);

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ..auditing import Audit
 from .examination import Examination
-from .records import ExaminedRecords
+from .records import AuditedRecords, ExaminedRecords, Records
 
 
 @dataclass
@@ -16,5 +16,7 @@ class Case:
     examination: Examination
 
     @cached_property
-    def records(self) -> ExaminedRecords:
+    def records(self) -> Records:
+        if self.audit.clean:
+            return AuditedRecords(self.examination)
         return ExaminedRecords(self.examination, self.examination.sound)

@@ -81,6 +81,24 @@ class ProvenRecords:
             return catalog.decoder()(data)
 
 
+class AuditedRecords:
+    """A clean audit has held the stored index against the log, so none is built in memory."""
+
+    def __init__(self, examination: Examination) -> None:
+        self.verification = examination.verification
+        self._history = examination.history
+
+    def stream(self, name: str) -> list[Event]:
+        decode = catalog.decoder()
+        return [decode(data) for *_, data in self._history.snapshot.stream(name)]
+
+    def content(self, seq: int) -> Content:
+        return self._history.content(seq)
+
+    def is_signed(self, seq: int) -> bool:
+        return True
+
+
 class ExaminedRecords:
     """Makes its own index from the events before `end`, and so reads no derived row."""
 

@@ -8,6 +8,7 @@ import orjson
 
 from ...domain.errors import InputError
 from ...domain.ledger.events import Event
+from ...projections.replay.loop_story import LoopStanding
 from ...projections.replay.timeline import Entry, Narrator
 from ...projections.state import LedgerState
 from ...projections.status import CampaignStatus, campaign_status
@@ -23,6 +24,8 @@ class Replay:
     as_of: int | None
     """The last event that `status` takes in. Damage can put it before the one that was asked."""
     status: CampaignStatus
+    loop: LoopStanding | None
+    """The one that had started last."""
     timeline: Iterator[Entry]
     """Read from the ledger as it is consumed, so only inside the `with` block."""
 
@@ -41,20 +44,20 @@ def replay(
         first = 0 if since is None else first_seq_from(snapshot, since)
         if last is not None and first > last + 1:
             raise InputError(f"--from {since} comes after --at {at}")
-        then: list[CampaignStatus] = []
+        then: list[tuple[CampaignStatus, LoopStanding | None]] = []
 
         def watch(event: Event, state: LedgerState) -> None:
             if event.seq == last:
-                then.append(status_of(state))
+                then.append(_standing(state))
 
         examination = examine(snapshot, trust, None if last is None else watch)
         if last is not None and last < examination.sound:
-            as_of, status = last, then[0]
+            as_of, standing = last, then[0]
         else:
-            as_of, status = examination.sound - 1, status_of(examination.state)
+            as_of, standing = examination.sound - 1, _standing(examination.state)
         examination.forget_jobs()
         timeline = _timeline(examination, first, None if last is None else last + 1)
-        yield Replay(examination.verification, as_of if as_of >= 0 else None, status, timeline)
+        yield Replay(examination.verification, as_of if as_of >= 0 else None, *standing, timeline)
 
 
 def status_of(state: LedgerState) -> CampaignStatus:
@@ -62,6 +65,11 @@ def status_of(state: LedgerState) -> CampaignStatus:
     document = next(row[1] for row in SUMMARY.rows(state) if row[0] == "campaign")
     assert isinstance(document, bytes)
     return campaign_status(orjson.loads(document))
+
+
+def _standing(state: LedgerState) -> tuple[CampaignStatus, LoopStanding | None]:
+    loops = state.loops
+    return status_of(state), LoopStanding.of(loops.named()) if loops.by_id else None
 
 
 def _timeline(examination: Examination, first: int, end: int | None) -> Iterator[Entry]:

@@ -13,10 +13,15 @@ from ..ledger.handle import Ledger, PathName
 from .case import Case
 from .examination import Examination
 from .report_jobs import job_sections
+from .report_loops import loop_sections
 from .report_overview import overview_sections
 
 # In the page's order, after the verdict. One with nothing to say gives no section.
-SECTIONS: tuple[Callable[[Case], Iterable[Section]], ...] = (overview_sections, job_sections)
+SECTIONS: tuple[Callable[[Case], Iterable[Section]], ...] = (
+    overview_sections,
+    loop_sections,
+    job_sections,
+)
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,21 @@ if TYPE_CHECKING:
     epilog=example(
         "ralph replay --from 2027-01-31T09:00Z --at 120",
         "ralph replay --job acme-dossier",
+        "ralph replay --loop",
         "ralph replay --source annual-report",
     )
 )
 @click.option("--from", "since", metavar="WHEN", help="Start at this event's number, or UTC time.")
 @click.option("--at", metavar="WHEN", help="Stop there, and show things as they then stood.")
 @click.option("--job", metavar="JOB", help="Tell why this job, by id or ref, ended as it did.")
-@click.option("--verbatim", is_flag=True, help="With --job: print each request and reply whole.")
+@click.option(
+    "--loop",
+    is_flag=False,
+    flag_value="newest",
+    metavar="[ID]",
+    help="Tell what a loop's agents changed, and what the checks said. [default: the newest]",
+)
+@click.option("--verbatim", is_flag=True, help="With --job or --loop: print every text whole.")
 @click.option("--whole-log", is_flag=True, help="With --job: also prove that nothing is hidden.")
 @click.option("--source", metavar="ID", help="List the results that rest on this source id or URL.")
 @click.option("--model", metavar="NAME", help="List the results that rest on this model.")
@@ -36,18 +44,24 @@ def replay(
     since: str | None,
     at: str | None,
     job: str | None,
+    loop: str | None,
     verbatim: bool,
     whole_log: bool,
     **suspects: str | None,
 ) -> Exit:
     """Tell what happened, why, and what rests on it."""
     suspects = {name: value for name, value in suspects.items() if value is not None}
-    if len(suspects) + (job is not None) > 1:
-        raise click.UsageError("give only one of --job, --source, --model and --prompt")
-    if job is None and (verbatim or whole_log):
-        raise click.UsageError("--verbatim and --whole-log go with --job")
-    if (suspects and at is not None) or (since is not None and (suspects or job is not None)):
-        raise click.UsageError("--from goes with the timeline alone, and --at with that or --job")
+    stories = (job is not None) + (loop is not None)
+    if len(suspects) + stories > 1:
+        raise click.UsageError("give only one of --job, --loop, --source, --model and --prompt")
+    if not stories and (verbatim or whole_log):
+        raise click.UsageError("--verbatim and --whole-log go with --job or --loop")
+    if (suspects and at is not None) or (since is not None and (suspects or stories)):
+        raise click.UsageError(
+            "--from goes with the timeline alone, and --at with that, --job or --loop"
+        )
+    if loop is not None:
+        return _conclude(_loop_story(session, loop, at, verbatim))
     if job is not None:
         return _conclude(_story(session, job, at, verbatim, whole_log))
     return _conclude(_impact(session, suspects) if suspects else _timeline(session, since, at))
@@ -57,7 +71,7 @@ def _timeline(session: Session, since: str | None, at: str | None) -> "Verificat
     from ...application.forensics.replaying import replay
 
     with replay(session.ledger, at=at, since=since) as told:
-        facts = {**told.status, "as_of": told.as_of, **vars(told.verification)}
+        facts = {**told.status, "loop": told.loop, "as_of": told.as_of, **vars(told.verification)}
         _show_long(session, told, "replay.timeline", facts, "timeline", told.timeline)
     return told.verification
 
@@ -70,6 +84,15 @@ def _story(
     told = replay_job(session.ledger, job, at=at, whole_log=whole_log)
     document = vars(told.story) | vars(told.verification) if session.wants_json else told
     session.show(document, "story.tell", verbatim)
+    return told.verification
+
+
+def _loop_story(session: Session, loop: str, at: str | None, verbatim: bool) -> "Verification":
+    from ...application.forensics.loop_stories import replay_loop
+
+    told = replay_loop(session.ledger, loop, at=at, verbatim=verbatim)
+    document = vars(told.story) | vars(told.verification) if session.wants_json else told
+    session.show(document, "loop_story.tell", verbatim)
     return told.verification
 
 

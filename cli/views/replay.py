@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from ...projections.replay.loop_wording import loop_cost
 from ...projections.replay.sentence import Tone
 from ...projections.replay.timeline import Entry
+from .loop_story import standing
 from .narrative import hanging, sentence, stamp, verdict
 from .parts import console, count_of, facts, heading, say, status_line, table, text
 from .status import budget_facts
@@ -90,15 +92,22 @@ def _standing(replay: "Replay") -> None:
     status = replay.status
     heading(f"As of event {replay.as_of}")
     out = status["in_flight"]["calls"]
-    rows = [
+    rows: list[tuple[str, object]] = [
         ("Jobs", status_line(status["status_counts"])),
         ("In flight", count_of(out, "call") if out else None),
         *budget_facts(status["campaign_budget"]),
     ]
+    if loop := replay.loop:
+        rows = rows if status["status_counts"] else []
+        rows.append(
+            ("Loop", Text.assemble(f"{loop.id} is ", standing(loop), f"; {loop_cost(loop)}"))
+        )
     console.print(facts(rows))
 
 
 def _subject(entry: Entry) -> str:
+    if entry.stream.startswith("loop/"):
+        return entry.stream.replace("/", " ")
     return entry.ref or (f"job {entry.job_id}" if entry.job_id else "")
 
 

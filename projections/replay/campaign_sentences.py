@@ -3,8 +3,9 @@
 from ...domain.dispatch import events as e
 from ...domain.dispatch.budget import Limits
 from ...domain.dispatch.terms import Ending
+from ...domain.wording import count_of
 from .sentence import Said, Scene, Sentences, Tone
-from .wording import count_of, listed, spelled, usd, who
+from .wording import listed, spelled, usd, who
 
 _ENDINGS = {
     Ending.DRAINED: (Tone.MILESTONE, "with nothing left that it could do"),

@@ -3,8 +3,9 @@
 from ...domain.dispatch import events as e
 from ...domain.dispatch.policy import Policy
 from ...domain.dispatch.terms import Cause, Outcome, Reason, Setback, Tier
+from ...domain.wording import count_of
 from .sentence import Said, Scene, Sentences, Tone
-from .wording import count_of, duration, listed, spelled, usd, who
+from .wording import duration, listed, spelled, usd, who
 
 
 def _enqueued(event: e.JobEnqueued, scene: Scene) -> Said:

@@ -1,8 +1,9 @@
 """A sentence for each event about the ledger itself."""
 
 from ...domain.ledger import events as e
+from ...domain.wording import count_of
 from .sentence import Said, Scene, Sentences, Tone
-from .wording import count_of, who
+from .wording import who
 
 _ANCHORS = {"folder": "the folder", "tsa": "the timestamp authority", "witness": "the witness"}
 

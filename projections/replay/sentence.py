@@ -7,6 +7,7 @@ from typing import Any
 
 from ...domain.dispatch.policy import Policy
 from ...domain.ledger.events import Event
+from ...domain.loop.events import LoopStarted
 
 
 class Tone(StrEnum):
@@ -25,6 +26,7 @@ class Scene:
 
     policy: Policy = field(default_factory=Policy)
     refs: dict[int, str | None] = field(default_factory=dict)
+    loops: dict[str, LoopStarted] = field(default_factory=dict)
     previous: Event | None = None
 
     def name(self, job_id: int) -> str:

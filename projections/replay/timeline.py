@@ -6,13 +6,15 @@ import orjson
 
 from ...domain.dispatch.events import JobEnqueued, PolicySet
 from ...domain.ledger.events import Event
-from . import campaign_sentences, job_sentences, ledger_sentences
+from ...domain.loop.events import LoopStarted
+from . import campaign_sentences, job_sentences, ledger_sentences, loop_sentences
 from .sentence import Said, Scene, Sentences, Tone
 
 SENTENCES: Sentences = {
     **ledger_sentences.SENTENCES,
     **campaign_sentences.SENTENCES,
     **job_sentences.SENTENCES,
+    **loop_sentences.SENTENCES,
 }
 
 
@@ -43,6 +45,8 @@ class Narrator:
             scene.refs[event.job] = event.ref or scene.refs.get(event.replaces or 0)
         elif type(event) is PolicySet:
             scene.policy = event.policy
+        elif type(event) is LoopStarted:
+            scene.loops[event.loop] = event
         scene.previous = event
 
     def tell(self, event: Event, signed: bool = True) -> Entry:

@@ -1,16 +1,18 @@
 """Numbers and codes as a person reads them."""
 
+from decimal import Decimal
+
 from ...domain.money import NANO
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def usd(nanousd: int) -> str:
     if 0 < nanousd < NANO // 10_000:
         return "under $0.0001"
     return f"${nanousd / NANO:,.{4 if 0 < nanousd < NANO else 2}f}"
+
+
+def dollars(exact: str) -> str:
+    return usd(int(Decimal(exact) * NANO))
 
 
 def duration(milliseconds: int) -> str:
