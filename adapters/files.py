@@ -87,10 +87,9 @@ def _holding(folder: Path, lock: int) -> Iterator[None]:
 
 
 def _discard(folder: Path) -> None:
-    with suppress(OSError):
-        for file in folder.iterdir():
-            file.unlink()
-        folder.rmdir()
+    from shutil import rmtree
+
+    rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
