@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 LAYERS := cli application adapters projections domain prompts
 
-.PHONY: demo test interop lint bench clean
+.PHONY: demo test interop lint bench soak clean
 
 demo: .venv/installed
 	@$(BIN)/ralph demo
@@ -19,15 +20,27 @@ lint: .venv/installed build/typing/ralph
 	MYPYPATH=build/typing $(BIN)/mypy --strict -p ralph
 	PYTHONPATH=build/typing $(BIN)/lint-imports
 
+# Some of them: make bench ONLY="dispatch shapes"
 bench: .venv/installed
-	$(BIN)/python benchmarks/run.py
+	$(INSTALL) -e ".[bench]"
+	$(BIN)/python benchmarks/run.py $(ONLY)
+
+# The long tests, which take about an hour and a half.
+soak: .venv/installed
+	$(INSTALL) -e ".[soak]"
+	$(BIN)/python tests/soak/histories.py 0 10000
+	$(BIN)/python tests/soak/kills.py 500
+	$(BIN)/python tests/soak/crowd.py
+	$(BIN)/python tests/soak/fuzz.py 120
+	$(BIN)/python tests/soak/limits.py
+	$(BIN)/python tests/soak/mutants.py
 
 clean:
 	rm -rf .venv build *.egg-info
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	$(INSTALL) -e ".[dev]"
 	@touch $@
 
 # Static tools do not see through the editable install, so they get the installed layout as links.

@@ -17,7 +17,9 @@ from .dispatch.inspection import job_events, jobs, metrics, show
 from .dispatch.reviewing import retry, revise, withdraw
 from .dispatch.running import RunSummary, run
 from .dispatch.seeding import enqueue, seed
+from .doctor import doctor as diagnose
 from .exporting import export, results
+from .forensics.loop_stories import replay_loop
 from .forensics.rebuilding import rebuild
 from .forensics.replaying import replay
 from .forensics.reporting import write_report
@@ -25,6 +27,9 @@ from .forensics.stories import replay_job
 from .forensics.tracing import trace
 from .ledger.handle import Ledger
 from .ledger.inspection import checkpoint, events, public_key, raw_events
+from .loop.cancelling import cancel_loop
+from .loop.progress import LoopProgress
+from .loop.running import LoopSummary, resume_loop, run_loop
 from .overview import status
 from .verifying import verify
 
@@ -35,6 +40,8 @@ __all__ = [
     "Failure",
     "InputError",
     "Ledger",
+    "LoopProgress",
+    "LoopSummary",
     "ModelClient",
     "Progress",
     "RalphError",
@@ -50,7 +57,9 @@ __all__ = [
     "audit",
     "backup",
     "calibrate",
+    "cancel_loop",
     "checkpoint",
+    "diagnose",
     "enqueue",
     "events",
     "export",
@@ -65,13 +74,16 @@ __all__ = [
     "redact",
     "replay",
     "replay_job",
+    "replay_loop",
     "restore",
     "results",
     "resume",
+    "resume_loop",
     "retry",
     "revise",
     "rotate_key",
     "run",
+    "run_loop",
     "score_observations",
     "seed",
     "set_budget",

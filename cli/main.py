@@ -1,6 +1,5 @@
 """The entry point: grouped help, and every error as a line on stderr and an exit code."""
 
-import pkgutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,37 +9,59 @@ from typing import Any, NoReturn
 import click
 
 from ..domain.errors import InputError, RalphError, VerificationError
-from . import commands
 from .exits import Exit
-from .output import flush_or_give_up_on, give_up_on, replace_closed_streams, tell
+from .output import flush_or_give_up_on, give_up_on, tell
 from .session import db_option, example, json_option
 
+# Each command and its module in `commands`, which is imported only when the command is wanted.
 SECTIONS = {
-    "Start": ("demo", "init", "doctor"),
-    "Dispatch": ("seed", "enqueue", "run", "stop", "resume", "budget", "review"),
-    "Loop": ("loop", "cancel"),
-    "Inspect": ("status", "jobs", "show", "events", "metrics", "replay", "report"),
-    "Prove": ("audit", "checkpoint", "key", "anchor", "export", "verify"),
-    "Maintain": ("backup", "restore", "rebuild", "redact", "import", "calibrate"),
+    "Start": {"demo": "start", "init": "start", "doctor": "doctor"},
+    "Dispatch": {
+        **dict.fromkeys(("seed", "enqueue"), "seed"),
+        **dict.fromkeys(("run", "stop", "resume", "budget"), "run"),
+        "review": "review",
+    },
+    "Loop": {"loop": "loop", "cancel": "loop"},
+    "Inspect": {
+        **dict.fromkeys(("status", "jobs", "show", "events", "metrics"), "inspect"),
+        **dict.fromkeys(("replay", "report"), "forensics"),
+    },
+    "Prove": {
+        **dict.fromkeys(("audit", "checkpoint", "key", "anchor"), "prove"),
+        **dict.fromkeys(("export", "verify"), "export"),
+    },
+    "Maintain": {
+        **dict.fromkeys(("backup", "restore", "redact"), "custody"),
+        "rebuild": "forensics",
+        "import": "importing",
+        "calibrate": "calibrate",
+    },
 }
+_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+
+
+def _command(name: str) -> click.Command:
+    module = import_module(f".commands.{_MODULES[name]}", __package__)
+    family: tuple[click.Command, ...] = module.COMMANDS
+    return next(command for command in family if command.name == name)
 
 
 class Ralph(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:  # So that click can suggest the nearest.
+            self.commands = {name: _command(name) for name in _MODULES}
+            return None
+        return _command(cmd_name)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
-            present = [self.commands[name] for name in names if name in self.commands]
-            if not present:
-                continue
             with formatter.section(title):
-                formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(66)) for c in present])
-
-    def main(self, *args: Any, **options: Any) -> Any:
-        replace_closed_streams()
-        return super().main(*args, **options)
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _errors_as_exit_codes():  # --help and --version print from here.
-            return super().parse_args(ctx, args)
+                formatter.write_dl(
+                    [(f"{n:<10}", _command(n).get_short_help_str(66)) for n in names]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         with _errors_as_exit_codes():
@@ -84,8 +105,3 @@ def _fail(code: Exit, *problems: object) -> NoReturn:
 @click.version_option(package_name="ralph-ledger", message="ralph %(version)s")
 def main(db: str | None, as_json: bool) -> None:
     """Run AI work under hard limits, accept it only after a check, and prove what happened."""
-
-
-for _module in pkgutil.iter_modules(commands.__path__):
-    for _command in import_module(f"{commands.__name__}.{_module.name}").COMMANDS:
-        main.add_command(_command)

@@ -4,12 +4,15 @@ import json
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 import click
 import pytest
 
 from ralph.application import run, seed
+from ralph.cli import commands
 from ralph.cli.main import SECTIONS, main
 from support.campaigns import Scripted, answering, assembly, section
 from support.commands import RALPH, in_terminal, ralph, start, write_manifest
@@ -20,9 +23,9 @@ HOSTILE = "[bold red]x[/] :smile: \x1b]0;owned\x07\x1b[2J\x9b2J \u202e"
 
 
 def every_command(group=main, words=()):
-    for name, command in group.commands.items():
+    for name in group.list_commands(None):
         yield (*words, name)
-        if isinstance(command, click.Group):
+        if isinstance(command := group.get_command(None, name), click.Group):
             yield from every_command(command, (*words, name))
 
 
@@ -39,7 +42,12 @@ def test_every_command_has_help_with_an_example(words):
 
 
 def test_help_lists_every_command_in_its_group():
-    assert {name for names in SECTIONS.values() for name in names} == main.commands.keys()
+    families = (
+        import_module(f"ralph.cli.commands.{m.name}") for m in iter_modules(commands.__path__)
+    )
+    written = {command.name for family in families for command in family.COMMANDS}
+    assert {name for names in SECTIONS.values() for name in names} == written
+    assert "status" in ralph("stauts", expect=2).err
     assert re.search(r"Prove:\n +audit ", ralph("--help").out)
 
 
@@ -171,7 +179,7 @@ def test_model_text_stays_text_in_a_terminal():
     with ModelServer(script) as server:
         provider = ["--provider=openai", "--base-url", server.url, "--model=m"]
         screens = [in_terminal("run", *provider, "--verbose")]
-    commands = [
+    reads = [
         "show 1",
         "show b",
         "show 1 --json",
@@ -181,7 +189,7 @@ def test_model_text_stays_text_in_a_terminal():
         "status",
         "metrics",
     ]
-    screens += [in_terminal(*command.split()) for command in commands]
+    screens += [in_terminal(*command.split()) for command in reads]
     for screen in screens:
         assert "Traceback" not in screen
         assert not re.search("\x1b\\]|\x07|\x1b\\[2J|\x9b", screen)
