@@ -30,6 +30,8 @@ class Verification:
     summary: str | None = None
     results: int = 0
     not_reviewed: int = 0
+    reduced_fidelity: int = 0
+    """Loops that ran without criteria, or without a check."""
     status_counts: dict[str, dict[str, int]] = field(default_factory=dict)
     models: list[str] = field(default_factory=list)
     selection: JsonObject | None = None
@@ -137,6 +139,7 @@ def _describe(statement: Statement, lines: Lines, found: Verification) -> None:
     found.status_counts = {name: tally.status_counts for name, tally in predicate.sorts.items()}
     found.summary = totals.in_words(lines.counts, found.status_counts)
     found.results, found.not_reviewed = lines.counts.total(), lines.not_reviewed
+    found.reduced_fidelity = lines.reduced_fidelity
     found.models, found.anchored_results = sorted(lines.models), lines.anchored
     found.selection = predicate.selection.model_dump()
     found.lost_events, found.redactions = predicate.lost_events, predicate.redactions

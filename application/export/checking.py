@@ -20,6 +20,7 @@ class Lines:
             raise Unproven(f"it holds lines of the sort {min(unknown)[:60]!r}; upgrade Ralph")
         self.counts: Counter[str] = Counter()
         self.not_reviewed = 0
+        self.reduced_fidelity = 0
         self.anchored = 0
         self.models: set[str] = set()
         self._predicate = predicate
@@ -70,9 +71,10 @@ class Lines:
 
     def _count(self, fields: JsonObject, last_seq: int) -> None:
         self.not_reviewed += fields.get("reviewed") is False
+        self.reduced_fidelity += fields.get("fidelity") == "reduced"
         self.anchored += last_seq < self._anchored_size
         made = fields["provenance"]
-        self.models.update(filter(None, (made.get("worker_model"), made.get("critic_model"))))
+        self.models.update(filter(None, (made[name] for name in made if name.endswith("_model"))))
 
 
 def _differences(proven: JsonObject, record: Any) -> Iterator[str]:

@@ -12,6 +12,7 @@ from ...domain.dispatch.job import Job
 from ...domain.dispatch.terms import Setback, Status
 from ...domain.export.commit import proven_fields
 from ...domain.export.deliverable import Deliverable, Entry, Heading
+from . import loops
 from .jobs import selected
 from .source import DAMAGE, Source
 from .trail import Cost, Trail
@@ -43,6 +44,8 @@ def deliverable(source: Source, records: Path, signed: bool) -> Deliverable:
 def _notices(source: Source, signed: bool) -> Iterator[str]:
     if not source.clean:
         yield "The ledger failed its audit. Do not rely on these results."
+    if not source.state.campaign.jobs and loops.selected(source):
+        yield "This shows jobs only. The completed loops are in the records that come with it."
     if not signed:
         yield "This export is not signed."
     if lost := source.state.custody.lost_events:

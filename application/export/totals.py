@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ...domain.dispatch.terms import Status
+from ...domain.wording import count_of
 
 
 def in_words(records: Mapping[str, int], status_counts: Mapping[str, Mapping[str, int]]) -> str:
@@ -11,9 +12,5 @@ def in_words(records: Mapping[str, int], status_counts: Mapping[str, Mapping[str
         name: sum(count for status, count in counts.items() if status != Status.SUPERSEDED)
         for name, counts in status_counts.items()
     }
-    things = [_counted(total, name) for name, total in totals.items() if total] or ["0 jobs"]
-    return f"{_counted(sum(records.values()), 'result')} of {' and '.join(things)}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    things = [count_of(total, name) for name, total in totals.items() if total] or ["0 jobs"]
+    return f"{count_of(sum(records.values()), 'result')} of {' and '.join(things)}"

@@ -37,8 +37,10 @@ class LoopStoryteller:
         self._events = [*records.stream(stream), *records.stream(streams.redactions_of(stream))]
         self._loop = _folded(self._events, loop_id)
         start = self._loop.started.seq
+        read: Charter | Absence
         read = attempt(lambda: Charter.read(self._body(start)), start, records.verification)
-        self._charter, self._absent = (None, read) if isinstance(read, Absence) else (read, None)
+        self._charter = read if isinstance(read, Charter) else None
+        self._absent = read if isinstance(read, Absence) else None
         self._tests_changed = False
 
     def story(self) -> LoopStory:

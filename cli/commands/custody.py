@@ -39,17 +39,31 @@ def restore(session: Session, file: str, origin: str | None) -> None:
     session.show(restored, "custody.restored")
 
 
-@click.command(epilog=example('ralph redact acme-who --reason "erasure request 41"'))
-@click.argument("job")
+@click.command(
+    epilog=example(
+        'ralph redact acme-who --reason "erasure request 41"',
+        'ralph redact --loop e23bb0b9950e --reason "a test printed customer data"',
+    )
+)
+@click.argument("job", required=False)
+@click.option("--loop", metavar="ID", help="Erase a loop that has ended, and no job.")
 @click.option("--reason", required=True, metavar="TEXT", help="Why. It is kept for good.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @writes
-def redact(session: Session, job: str, reason: str, yes: bool) -> None:
-    """Erase the text of a job and all its generations, for good."""
+def redact(session: Session, job: str | None, loop: str | None, reason: str, yes: bool) -> None:
+    """Erase the text of a job and all its generations, or of a loop, for good."""
+    from ...application.custody.loop_redaction import redact_loop
     from ...application.custody.redaction import redact
 
-    redaction = redact(session.ledger, job, reason=reason, confirm=None if yes else _ask)
-    session.show(redaction, "custody.redaction")
+    confirm = None if yes else _ask
+    if job is not None and loop is None:
+        redaction = redact(session.ledger, job, reason=reason, confirm=confirm)
+        session.show(redaction, "custody.redaction")
+    elif loop is not None and job is None:
+        erased = redact_loop(session.ledger, loop, reason=reason, confirm=confirm)
+        session.show(erased, "custody.loop_redaction")
+    else:
+        raise click.UsageError("name either a job, or a loop with --loop ID")
 
 
 def _ask(what: str) -> None:

@@ -26,7 +26,11 @@ from ..session import Session, example, trust_options, with_session, writes
 )
 @click.option("--job", "jobs", multiple=True, metavar="JOB", help="Only this job. Repeatable.")
 @click.option("--since", metavar="SEQ_OR_TIME", help="Only what committed then (UTC) or later.")
-@click.option("--with-evidence", is_flag=True, help="Put each job's payload in its proof.")
+@click.option(
+    "--with-evidence",
+    is_flag=True,
+    help="Put each job's payload, and each loop's charter, in its proof.",
+)
 @click.option(
     "--allow-dirty", is_flag=True, help="Go on after a failed audit, marking each record. Unsigned."
 )
@@ -34,7 +38,7 @@ from ..session import Session, example, trust_options, with_session, writes
 @trust_options
 @writes
 def export(session: Session, out: tuple[Path, ...], force: bool, **selection: Any) -> None:
-    """Audit, then write the committed results with their proofs.
+    """Audit, then write the committed results and completed loops with their proofs.
 
     With --out they are signed, and the export is recorded. Without it they are printed.
     """

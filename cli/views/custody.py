@@ -8,6 +8,7 @@ from .parts import count_of, say, text
 if TYPE_CHECKING:
     from ...application.anchoring.delivery import AnchorReport
     from ...application.custody.backup import Backup
+    from ...application.custody.loop_redaction import LoopRedaction
     from ...application.custody.redaction import Redaction
     from ...application.custody.restoring import Restored
     from ...application.custody.rotation import Rotation
@@ -51,13 +52,22 @@ def restored(done: "Restored") -> None:
 
 
 def redaction(done: "Redaction") -> None:
-    erased = f": the content of {count_of(done.erased, 'event')}" if done.erased else " already"
-    say(text("Erased", "bold green"), f"{erased}. Withdrawn for good: {_jobs(done.jobs)}.")
+    _say_erased(done.erased, f"Withdrawn for good: {_jobs(done.jobs)}.")
     if done.parked:
         say(f"Parked behind it: {_jobs(done.parked)}.")
     if done.may_quote_it:
         say(text(f"May quote the text, and not erased: {_jobs(done.may_quote_it)}.", "yellow"))
     say(done.note)
+
+
+def loop_redaction(done: "LoopRedaction") -> None:
+    _say_erased(done.erased, f"Loop {done.loop} is left out of later exports.")
+    say(done.note)
+
+
+def _say_erased(pieces: int, consequence: str) -> None:
+    erased = f": the content of {count_of(pieces, 'event')}" if pieces else " already"
+    say(text("Erased", "bold green"), f"{erased}. {consequence}")
 
 
 def _jobs(ids: Sequence[int]) -> str:

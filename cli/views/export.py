@@ -34,7 +34,8 @@ def verification(found: "Verification") -> None:
         verdict = text("Verified", "bold green")
         if not found.verified:
             verdict = text("Not verified, since the signer is unconfirmed", "bold red")
-        say(verdict, f": {found.summary}", _unreviewed(found.not_reviewed), ".")
+        cautions = _unreviewed(found.not_reviewed), _reduced(found.reduced_fidelity)
+        say(verdict, f": {found.summary}", *cautions, ".")
         console.print(facts(_facts(found)))
     else:
         say(text("Not verified.", "bold red"))
@@ -48,7 +49,9 @@ def _facts(found: "Verification") -> Iterator[tuple[str, object]]:
     yield "Ledger", f"{found.origin}, as of {count_of(found.events, 'event')}"
     yield "Assurance", found.assurance
     for name, counts in found.status_counts.items():
-        yield f"{name.capitalize()}s", status_line(counts) if counts else None
+        plain = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+        if counts:
+            yield f"{name.capitalize()}s", status_line(counts) if name == "job" else plain
     yield "Selected", _narrowing(found.selection or {}) or None
     yield "Made by", ", ".join(found.models) or None
     yield from (("Anchor", _anchor(each)) for each in found.anchors)
@@ -71,6 +74,10 @@ def _anchor(anchoring: "Anchoring") -> str:
     when = anchoring.confirmed_at
     word = f"confirmed, {when:%Y-%m-%d %H:%M} UTC" if when else "not confirmed here"
     return f"{anchoring.kind} {anchoring.anchor}, {count_of(anchoring.events, 'event')}: {word}"
+
+
+def _reduced(count: int) -> Text:
+    return text(f", {count:,} at reduced fidelity" if count else "", "yellow")
 
 
 def _unreviewed(count: int) -> Text:
