@@ -4,9 +4,10 @@ import pytest
 
 from ralph.domain.dispatch import routing
 from ralph.domain.dispatch.budget import Account, Cap, Limits, Spend
-from ralph.domain.dispatch.calls import CallFailed, Rejected
+from ralph.domain.dispatch.calls import CallFailed, Rejected, Reply
+from ralph.domain.dispatch.evidence import Sources
 from ralph.domain.dispatch.policy import Policy
-from ralph.domain.dispatch.replies import Result, read_verdict
+from ralph.domain.dispatch.replies import Result, read_verdict, screen
 from ralph.domain.dispatch.terms import Defect, Failure, Tier
 from support import dispatch_events as d
 from support.campaigns import verdict
@@ -108,3 +109,25 @@ def test_a_job_is_parked_for_its_own_refusal_only(failure, halted, status):
     history = [*d.CALLING, d.finish(d.Outcome.FAILED)]
     failed = CallFailed(failure, "no reply")
     assert status_after(history, routing.on_failure, failed, halted=halted) == status
+
+
+def test_a_reply_that_the_server_cut_is_rejected_even_if_it_parses():
+    assert screen(Reply(verdict()))[1] is None
+    assert screen(Reply(verdict(), defect=Defect.TRUNCATED))[1].defect is Defect.TRUNCATED
+
+
+@pytest.mark.parametrize(
+    ("quote", "defect"),
+    [
+        ("It has about", None),
+        ("internationally renowned", Defect.QUOTE_TOO_SHORT),
+        ("It has about 40", Defect.QUOTE_NOT_FOUND),
+    ],
+)
+def test_a_quote_has_three_words_and_twelve_characters_and_ends_with_a_word(quote, defect):
+    sources = Sources([("url", "It has about 400 internationally renowned staff.")])
+    try:
+        found = sources.check(["url"], quote, "claim")
+    except Rejected as rejection:
+        found = rejection.defect
+    assert found is defect

@@ -4,8 +4,10 @@ import pytest
 
 from ralph.domain.ledger.violations import IllegalEvent
 from ralph.domain.loop import events as e
+from ralph.domain.loop.brief import Kind, numbered
 from ralph.domain.loop.state import Step
 from ralph.domain.loop.terms import Outcome, Phase, Role
+from ralph.domain.loop.verdict import Verdict
 from support.folds import DIGEST, bare, but, fold
 
 ID, TREE, OTHER = "a" * 12, "1" * 40, "2" * 40
@@ -167,3 +169,16 @@ def test_a_loop_is_lost_after_three_like_iterations_or_its_last(trees, failures,
 
 def test_a_verifier_that_edits_loses_the_loop():
     assert loop_after(*ANSWERED[:-1], but(ANSWER, tree=OTHER)).doom is e.Defeat.VERIFIER_EDITED
+
+
+@pytest.mark.parametrize(
+    ("met", "kept", "passes"), [("a.py", "b.py", True), (" ", "b.py", False), ("a.py", " ", False)]
+)
+def test_a_pass_has_evidence_for_every_criterion_and_boundary(met, kept, passes):
+    questions = [*numbered(Kind.CRITERION, ["it adds"]), *numbered(Kind.NON_GOAL, ["SSO"])]
+    verdict = Verdict(
+        verdict="pass",
+        criteria=[{"id": "AC-1", "status": "pass", "evidence": met}],
+        boundaries=[{"id": "NG-1", "violated": "NO", "evidence": kept}],
+    )
+    assert verdict.passes(questions) is passes
