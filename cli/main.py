@@ -10,7 +10,7 @@ import click
 
 from ..domain.errors import InputError, RalphError, VerificationError
 from .exits import Exit
-from .output import flush_or_give_up_on, give_up_on, tell
+from .output import flush_or_give_up_on, give_up_on, replace_closed_streams, tell
 from .session import db_option, example, json_option
 
 # Each command and its module in `commands`, which is imported only when the command is wanted.
@@ -62,6 +62,14 @@ class Ralph(click.Group):
                 formatter.write_dl(
                     [(f"{n:<10}", _command(n).get_short_help_str(66)) for n in names]
                 )
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        replace_closed_streams()
+        return super().main(*args, **options)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _errors_as_exit_codes():  # --help and --version print from here.
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         with _errors_as_exit_codes():
