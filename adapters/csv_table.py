@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -13,10 +12,13 @@ from pathlib import Path
 from ..domain.dispatch.manifest import MAX_MANIFEST_BYTES
 from ..domain.dispatch.sheet import Row, Sheet, column_key
 from ..domain.errors import InputError
+from ..domain.normal_form import normalized
 from . import text_files
 
+MAX_COLUMNS = 1_000
+
 _SEPARATORS = ",;\t|"
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_EXCEL_HINT = re.compile(r'"?sep=([^" \n])"?\n', re.IGNORECASE)
 _ROWS_SEARCHED = 30
 _CHARS_SEARCHED = 1_000_000
 
@@ -42,7 +44,10 @@ def read_sheet(path: Path, expected_columns: Collection[str]) -> Sheet:
     if not rows:
         raise InputError(f"{path}: the file is empty; it needs a header, then a row for each job")
     header, *body = (row for row in rows if row.number >= -guesses[separator].nearness_to_top)
-    return Sheet(header, [row for row in body if row.cells != header.cells])
+    sheet = Sheet(header, [row for row in body if row.cells != header.cells])
+    if len(sheet.columns) > MAX_COLUMNS:
+        raise InputError(f"{path}: it has more than {MAX_COLUMNS:,} columns; keep those you need")
+    return sheet
 
 
 def _guess_header(text: str, separator: str, expected: set[str]) -> _Header:
@@ -69,7 +74,7 @@ def _up_to_last_filled(cells: list[str]) -> list[str]:
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
+    return normalized("NFC", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
@@ -79,6 +84,11 @@ def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
         for number, cells in enumerate(reader, 1):
             yield Row(number, [_tidy(cell) for cell in cells])
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise InputError(
+                f"{path}: row {number + 1} has a cell of over {csv.field_size_limit():,} "
+                "characters; put long text in --sources, or close a quote mark that was left open"
+            ) from None
         raise InputError(
             f"{path}: row {number + 1} is not valid CSV ({error}); a cell that starts with a "
             'quote mark must end with one, and one inside it is written twice, as ""'

@@ -3,6 +3,8 @@
 import re
 from html.parser import HTMLParser
 
+MAX_TAG_PARTS = 20_000
+
 _NEVER_SHOWN = frozenset({"script", "style", "template", "noscript", "svg", "iframe"})
 _BLOCKS = frozenset(
     {"address", "article", "aside", "blockquote", "body", "br", "caption", "dd", "details", "div"}
@@ -22,11 +24,20 @@ _STRUCK_OUT = frozenset({"del", "s", "strike"})
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _SPACES = re.compile(r"\s+")
 _CELL_BREAK = "\t"
+# Python's parser hands all the digits to int(), which fails on thousands of them.
+_LONG_REFERENCE = re.compile(r"&#(?=[0-9]{9})0*([0-9]{1,8})[0-9]*")
+_CROWDED_TAG = re.compile(
+    rf"""(?>=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>\s/=]++|[\s/=]){{{MAX_TAG_PARTS + 1}}}"""
+)
+
+
+class CrowdedTag(ValueError):
+    """Python's parser takes hundreds of bytes of memory for each part of a tag."""
 
 
 def visible_text(html: str) -> str:
     """A line for each block, with a tab between the cells of a table row."""
-    page = _Page()
+    page, html = _Page(), _LONG_REFERENCE.sub(r"&#\1", html)
     # The last tag flushes the text before it. There is no close(): like a browser, this drops a
     # tag that never ends, where close() takes quadratic time to make text of it.
     page.feed(f"{html}<br>")
@@ -72,6 +83,13 @@ class _Page(HTMLParser):
     def handle_data(self, data: str) -> None:
         if not self._hidden_by:
             self.pieces.append(data if self._preformatted else _SPACES.sub(" ", data))
+
+    def parse_starttag(self, i: int) -> int:
+        if not (crowded := _CROWDED_TAG.match(self.rawdata, i)):
+            return super().parse_starttag(i)
+        if self.rawdata.find(">", crowded.end(), -1) < 0:
+            return -1  # It never ends, so it is dropped.
+        raise CrowdedTag(f"line {self.getpos()[0]} has a tag of over {MAX_TAG_PARTS:,} parts")
 
     def parse_marked_section(self, i: int, report: int = 1) -> int:
         """To a browser `<![...>` is a comment. Python's parser fails on those it does not know."""

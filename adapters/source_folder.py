@@ -99,9 +99,12 @@ def _text(file: Path) -> str:
         raise InputError(f"{file} is not text; save its text as .txt, .md or .html, or remove it")
     text = text_files.read(file, MAX_PAGE_BYTES)
     if file.suffix.lower() in _PAGES or _LOOKS_LIKE_PAGE.match(text):
-        from .html_text import visible_text
+        from .html_text import CrowdedTag, visible_text
 
-        text = visible_text(text)
+        try:
+            text = visible_text(text)
+        except CrowdedTag as error:
+            raise InputError(f"{file}: {error}; save its text as .txt") from None
     if not text.strip():
         raise InputError(f"{file} has no text that a reader would see; save it again, or remove it")
     if secrets.holds_secret(text):

@@ -1,6 +1,7 @@
 """Find the configuration file and the ledger from the folder that a command runs in."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,9 @@ from . import text_files
 
 CONFIG_NAME = "ralph.toml"
 MAX_CONFIG_BYTES = 1_000_000
+MAX_KEY_PARTS = 32
+
+_KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 
 
 def find_config() -> Path | None:
@@ -23,14 +27,7 @@ def find_config() -> Path | None:
 
 def read_config(path: Path) -> dict[str, Any]:
     """The files of users' kinds come back as paths that hold from any folder."""
-    import tomllib
-
-    try:
-        config = tomllib.loads(text_files.read(path, MAX_CONFIG_BYTES))
-    except RecursionError:
-        raise InputError(f"{path}: it is nested too deeply") from None
-    except ValueError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+    config = _read_toml(path)
     kinds = config.get("kinds")
     for kind in kinds.values() if isinstance(kinds, dict) else ():
         for key in ("prompt", "schema") if isinstance(kind, dict) else ():
@@ -39,13 +36,37 @@ def read_config(path: Path) -> dict[str, Any]:
     return config
 
 
+def _read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    text = text_files.read(path, MAX_CONFIG_BYTES)
+    # tomllib takes time and memory that are quadratic in the parts of a dotted key.
+    if re.search(f"(?:{_KEY_PART}){{{MAX_KEY_PARTS}}}", text):
+        raise InputError(f"{path}: a dotted key has more than {MAX_KEY_PARTS} parts")
+    try:
+        tables = tomllib.loads(text)
+        if _holds_nul(tables):
+            raise InputError(f"{path}: a value holds \\u0000, which no name or path can; remove it")
+    except RecursionError:
+        raise InputError(f"{path}: it is nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    return tables
+
+
+def _holds_nul(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_holds_nul, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and "\0" in value
+
+
 def find_ledger(config: Path | None) -> Path:
     if named := os.environ.get("RALPH_DB"):
         return Path(named)
     if config and (configured := read_config(config).get("db")) is not None:
         if not isinstance(configured, str) or not configured:
             raise InputError(f"{config}: db should be a path in quotes")
-        return config.parent / Path(configured).expanduser()
+        return config.parent / os.path.expanduser(configured)  # noqa: PTH111
     # Under .git it is safe from `git clean`, and from an agent that tidies up.
     common = _git_common_dir()
     return common / "ralph" / "ledger.db" if common else Path("ralph.db")

@@ -17,9 +17,11 @@ class JsonError(ValueError):
 def canonical(value: object) -> bytes:
     """Sorted keys and no whitespace. With ASCII keys and no floats this is RFC 8785."""
     try:
-        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+        written = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
     except TypeError as error:
         raise JsonError(str(error)) from None
+    # orjson's bytes keep their whole 4 KB buffer, which adds up over many small jobs.
+    return memoryview(written).tobytes() if len(written) < 2048 else written
 
 
 def parse(text: str | bytes) -> Any:
@@ -35,6 +37,15 @@ def parse(text: str | bytes) -> Any:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise JsonError(f"line {line}: the text is not UTF-8; save it as UTF-8") from None
+
+
+def has_more_values(document: object, limit: int) -> bool:
+    """Ask before validating: a fault in each of a million values takes gigabytes to describe."""
+    waiting = [document]
+    while waiting and limit >= 0:
+        if isinstance(node := waiting.pop(), dict | list) and (limit := limit - len(node)) >= 0:
+            waiting += node.values() if isinstance(node, dict) else node
+    return limit < 0
 
 
 def path(steps: Iterable[str | int]) -> str:

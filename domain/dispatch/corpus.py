@@ -16,6 +16,9 @@ from .calls import Rejected
 from .contracts import RESULT_CONTRACTS, Judgement
 from .terms import Defect
 
+MAX_CASES = 5_000
+MAX_VALUES = 500_000
+
 
 class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
@@ -26,8 +29,8 @@ class CriticLabel(_Part):
 
     layer: Literal["critic"]
     flawed: bool
-    acceptable_verdicts: Annotated[list[Judgement], Field(min_length=1)]
-    must_mention: list[Text] = []
+    acceptable_verdicts: Annotated[list[Judgement], Field(min_length=1, fail_fast=True)]
+    must_mention: Annotated[list[Text], Field(fail_fast=True)] = []
     """A critic that saw the flaw would use at least one of these."""
     rationale: Text
 
@@ -60,7 +63,7 @@ class Case(_Part):
     stratum: Text
     kind: Text
     payload: JsonObject
-    dependencies: list[Upstream] = []
+    dependencies: Annotated[list[Upstream], Field(fail_fast=True)] = []
     worker_response: JsonObject
     label: Annotated[CriticLabel | RuntimeLabel, Field(discriminator="layer")]
 
@@ -91,7 +94,7 @@ class Corpus(_Part):
     description: Text
     """Where the cases came from, and who or what labelled them."""
     scout_quota: Annotated[int, Field(ge=1)] = 12
-    cases: list[Case]
+    cases: Annotated[list[Case], Field(max_length=MAX_CASES)]
 
     def for_critic(self) -> list[tuple[Case, CriticLabel]]:
         return [(case, case.label) for case in self.cases if isinstance(case.label, CriticLabel)]
@@ -106,6 +109,8 @@ def read_corpus(text: str | bytes, name: str) -> Corpus:
     """Read the file called `name`, or raise an `InputError` that lists its faults."""
     try:
         document = jsontext.parse(text)
+        if jsontext.has_more_values(document, MAX_VALUES):
+            raise InputError(f"{name}: it has more than {MAX_VALUES:,} values; split it")
         jsontext.canonical(document)  # Refuses what could be read but never sent.
         corpus = Corpus.model_validate(document)
     except jsontext.JsonError as error:

@@ -5,17 +5,21 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
+from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from .. import jsontext, secrets, validation
+from ..errors import InputError
 from ..validation import SourceUrl, Text
 
 MAX_MANIFEST_BYTES = 256_000_000
 MAX_PAYLOAD_BYTES = 1_000_000
 MAX_PAYLOAD_DEPTH = 64
 MAX_DEPENDENCIES = 6_000
+MAX_SOURCES = 25_000
+MAX_PROBLEMS = 10_000
 
 _KEY = re.compile(r"(?!critic:|rework:)[A-Za-z0-9][A-Za-z0-9_.:/-]{0,199}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -36,7 +40,7 @@ class _Evidence(_Open):
 
 class _Payload(_Open):
     task: Text
-    evidence: list[_Evidence] | None = None
+    evidence: Annotated[list[_Evidence], Field(max_length=MAX_SOURCES)] | None = None
     exclusion_list: list[Any] | None = None
 
 
@@ -74,6 +78,11 @@ class Batch:
     skipped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    def give_up_if_hopeless(self) -> None:
+        if len(self.problems) > MAX_PROBLEMS:
+            enough = f"there are over {MAX_PROBLEMS:,} faults, so the rest was not checked"
+            raise InputError(*self.problems[:MAX_PROBLEMS], enough)
+
 
 @dataclass(frozen=True)
 class Unreadable:
@@ -85,6 +94,7 @@ class Unreadable:
 def read_batch(entries: Iterable[tuple[str, object]], kinds: Collection[str]) -> Batch:
     batch = Batch()
     for position, entry in entries:
+        batch.give_up_if_hopeless()
         spec = read_entry(entry, position, kinds)
         if isinstance(spec, JobSpec):
             batch.specs.append(spec)
@@ -114,7 +124,7 @@ def read_entry(
         return [f"{position}: should be an object with ref, kind and payload"]
     ref = entry.get("ref")
     place = f'job "{ref}"' if named_by_ref and is_nameable(ref) else position
-    faults = list(_faults(entry, kinds, needs_ref))
+    faults = list(islice(_faults(entry, kinds, needs_ref), MAX_PROBLEMS + 1))
     payload = b""
     if not faults:
         try:
@@ -132,6 +142,9 @@ def read_entry(
 def _faults(entry: dict[str, Any], kinds: Collection[str], needs_ref: bool) -> Iterator[str]:
     if needs_ref and entry.get("ref") is None:
         yield "ref is missing"
+    if len(entry) > MAX_PROBLEMS:
+        yield f"it has {len(entry):,} keys; only {', '.join(_Entry.model_fields)} are known"
+        return
     yield from _unsafe_values(entry, ())
     if isinstance(kind := entry.get("kind"), str) and kind not in kinds:
         yield f"kind {kind[:60]!r} is not one of: {', '.join(sorted(kinds))}"

@@ -20,6 +20,8 @@ from .own_schema import SchemaError, branches, written_out
 
 MAX_STEPS = 200_000
 MAX_RESULT_DEPTH = 32
+MAX_SCHEMA_VALUES = 5_000
+MAX_PATTERNS = 50
 _PROBLEMS_SOUGHT = 5
 _SHOWN_CHARS = 200
 
@@ -35,7 +37,11 @@ class OwnContract:
             raise SchemaError("", "should be a JSON object")
         if _is_deeper(schema, 64):
             raise SchemaError("", "is nested too deeply")
-        if error := best_match(_META.iter_errors(schema)):
+        if jsontext.has_more_values(schema, MAX_SCHEMA_VALUES):
+            raise SchemaError("", f"has more than {MAX_SCHEMA_VALUES:,} values")
+        if len(set(_patterns_in(schema))) > MAX_PATTERNS:
+            raise SchemaError("", f"has more than {MAX_PATTERNS} different patterns")
+        if error := best_match(islice(_META.iter_errors(schema), _PROBLEMS_SOUGHT)):
             raise SchemaError(jsontext.path(error.absolute_path), _in_words(error))
         self.schema = written_out(schema)
         # Other formats are checked only when extra packages are there, and audits must agree.
@@ -80,6 +86,18 @@ def _is_deeper(document: JsonObject, levels: int) -> bool:
         members = (node.values() if isinstance(node, dict) else node for node in level)
         level = [v for values in members for v in values if isinstance(v, dict | list)]
     return bool(level)
+
+
+def _patterns_in(node: object) -> Iterator[str]:
+    """One that is short to write, like `\\w{150}`, can take megabytes to compile."""
+    if isinstance(node, dict):
+        if isinstance(pattern := node.get("pattern"), str):
+            yield pattern
+        if isinstance(by_pattern := node.get("patternProperties"), dict):
+            yield from by_pattern
+        node = list(node.values())
+    for member in node if isinstance(node, list) else ():
+        yield from _patterns_in(member)
 
 
 def _drop_omitted(value: object, schemas: list[JsonObject]) -> None:

@@ -1,11 +1,12 @@
 """A spreadsheet with a job a row, and the task that its cells fill in."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple
+
+from ..normal_form import normalized
 
 REF_COLUMN = "ref"
 
@@ -28,7 +29,7 @@ class Row(NamedTuple):
 
 def column_key(name: str) -> str:
     """Names that differ only in letter case, spacing or Unicode form mean the same column."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+    return " ".join(normalized("NFC", name).casefold().replace("_", " ").split())
 
 
 @dataclass(frozen=True)

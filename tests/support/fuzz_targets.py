@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from ralph import prompts
 from ralph.adapters import manifest_file, trust_file, workspace
 from ralph.adapters.anchors import folder
-from ralph.adapters.html_text import visible_text
+from ralph.adapters.html_text import CrowdedTag, visible_text
 from ralph.adapters.loop.agents.claude import ClaudeStream
 from ralph.adapters.loop.agents.codex import CodexStream
 from ralph.adapters.loop.briefs import read_brief
@@ -49,7 +49,7 @@ from ralph.domain.loop.verdict import InvalidVerdict, read_verdict
 from support import campaigns, exports, provider_calls
 from support.anchors import Authority
 
-NAMED_ERRORS = (RalphError, InvalidVerdict, SchemaError)
+NAMED_ERRORS = (RalphError, CrowdedTag, InvalidVerdict, SchemaError)
 TARGETS = {}
 
 
