@@ -98,6 +98,7 @@ class SqliteStore:
                 os.close(files.open_private(draft.path, os.O_EXCL))
             yield draft
             if draft:
+                draft._write_lock.unlink(missing_ok=True)
                 draft.path.rename(self.path)
                 files.sync_folder(self.path.parent)
 
@@ -130,7 +131,7 @@ class SqliteStore:
             files.sync_folder(target.parent)
 
     def copying_to(self, folder: Path) -> AbstractContextManager[None]:
-        """Around any drafting of content in `folder`, so that `scrub` finds what a crash leaves."""
+        """Around any drafting in `folder`, so that `scrub` or the next one clears up a crash."""
         return files.pointing_to_drafts(self.path.parent, folder)
 
     def _check_backup_target(self, target: Path, replace: bool) -> None:

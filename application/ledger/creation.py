@@ -35,8 +35,10 @@ def first_transaction(ledger: "Ledger", origin: str | None) -> Iterator[Transact
             transaction = Transaction(LedgerState(), None, ledger.actor)
             transaction.append(LedgerCreated(format=FORMAT, origin=origin, key=str(signer.key)))
             yield transaction
-            ledger.keyring.keep(signer)
-            head = save_draft(ledger, draft, transaction, signer)
+            # No later write would go to the folder of an origin that a crash left unused.
+            with ledger.store.copying_to(ledger.keyring.folder(origin)):
+                ledger.keyring.keep(signer)
+                head = save_draft(ledger, draft, transaction, signer)
         publish(ledger.keyring, head)
 
 
