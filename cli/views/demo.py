@@ -40,13 +40,13 @@ def story(demo: "Demo") -> None:
     last = demo.jobs[-1].ref if demo.jobs else None
     for command in ("status", last and f"show {shlex.quote(last)}", "events", "audit"):
         if command:
-            say(f"  {_invocation()} {command} {where}")
-    say(f"  {_invocation()} verify {shlex.quote(str(demo.export.out))} {key}")
+            say(f"  {invocation()} {command} {where}")
+    say(f"  {invocation()} verify {shlex.quote(str(demo.export.out))} {key}")
     page = demo.export.out.with_suffix(".html")
     say(text(f"  To read the results, open {page} in a browser.", "dim"))
 
 
-def _invocation() -> str:
+def invocation() -> str:
     """After `make demo` the command is in .venv, and not on the path."""
     nearby = os.path.relpath(sys.argv[0])
     return "ralph" if shutil.which("ralph") else shlex.quote(min(sys.argv[0], nearby, key=len))

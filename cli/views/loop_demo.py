@@ -4,7 +4,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from . import audit, loop
-from .demo import _invocation
+from .demo import invocation
 from .loop_live import line_of
 from .parts import console, heading, say, text
 
@@ -25,5 +25,5 @@ def story(demo: "LoopDemo") -> None:
     heading("Explore")
     where = f"--db {shlex.quote(str(demo.ledger))} --key {shlex.quote(str(demo.key_file))}"
     for command in ("status", f"replay --loop {demo.loop['id']}", "audit"):
-        say(f"  {_invocation()} {command} {where}")
+        say(f"  {invocation()} {command} {where}")
     say(f"  git -C {shlex.quote(str(demo.repository))} show")
