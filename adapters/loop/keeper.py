@@ -6,9 +6,9 @@ still found below it. It writes the command's exit code to a pipe, and ends with
     python -I -S keeper.py PIPE PROGRAM [ARGUMENT]...
 """
 
-import contextlib
+# It starts for every command, and `signal` and `contextlib` would add half again to its start.
+import _signal as signal  # type: ignore[import-not-found]
 import os
-import signal
 import sys
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -29,12 +29,15 @@ def keep(report: int, command: list[str]) -> None:
         os.write(report, b"127" if isinstance(error, FileNotFoundError) else b"126")
         return
     os.closerange(0, 3)
-    with contextlib.suppress(ChildProcessError):
-        while True:
+    while True:
+        try:
             ended, status = os.wait()
             if ended == child:
-                with contextlib.suppress(BrokenPipeError):
-                    os.write(report, b"%d" % os.waitstatus_to_exitcode(status))
+                os.write(report, b"%d" % os.waitstatus_to_exitcode(status))
+        except BrokenPipeError:
+            continue
+        except ChildProcessError:
+            return
 
 
 if __name__ == "__main__":
