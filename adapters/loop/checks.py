@@ -1,16 +1,33 @@
 """Run the hook and the check commands until their results hold for one tree."""
 
+import re
+import subprocess
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
+from ...domain.errors import InputError
 from ...domain.loop.repository import Hook
 from ...domain.loop.results import HOOK, CheckResult, CheckRun
 from .git import WorkTree, hook_problem
 from .processes import Runner
 
-_ROUNDS = 3
+_ROUNDS = 4
+_PLAIN_COMMAND = re.compile(r"\s*([\w./][\w./+-]*)( [^;&|\n]*)?")
 
 Check = Callable[[], CheckResult]
+
+
+def require_program(root: Path, command: str) -> None:
+    """Refuse a mistyped program before anything is changed. Other faults show only when it runs."""
+    if plain := _PLAIN_COMMAND.fullmatch(command):
+        look_up = ["/bin/sh", "-c", 'command -v "$0"', plain[1]]
+        if subprocess.run(look_up, cwd=root, capture_output=True).returncode:
+            raise InputError(
+                f"--check {command!r}: the shell finds no program {plain[1]} from {root}; "
+                "correct its name, or put it on PATH"
+            )
 
 
 def run_checks(
@@ -28,22 +45,25 @@ def run_checks(
     A check may rewrite files, as a formatter does. What ran before that says nothing about the new
     tree, so all of them run again.
     """
-    rewritten: list[str] = []
+    rewrites: Counter[str] = Counter()
     for _ in range(_ROUNDS):
         checks: list[Check] = [partial(_run, runner, each, timeout) for each in commands]
         if hook := work.baseline.hook:
             checks.insert(0, partial(_run_hook, work, runner, hook, tree, timeout))
         results, after = _run_round(work, runner, checks, tree, repeat)
-        before, rewritten = rewritten, [change.path for change in work.changes(tree, after)]
+        rewritten = [change.path for change in work.changes(tree, after)]
+        rewrites.update(rewritten)
         # A new file that is rewritten time after time is a report or a log, not a part of the work.
-        work.leave_out(set(before) & set(rewritten))
-        tree = work.snapshot() if before and rewritten else after
+        # Twice proves nothing: a formatter and a linter's fixes may take two rounds to agree.
+        restless = [path for path in rewritten if rewrites[path] == _ROUNDS - 1]
+        work.leave_out(restless)
+        tree = work.snapshot() if restless else after
         if not rewritten or runner.cancelled():
             break
     return CheckRun(
         tree=tree,
         results=tuple(results),
-        by_products=tuple(sorted(work.by_products)),
+        by_products=tuple(sorted(work.by_products.paths)),
         unsettled=tuple(rewritten),
         cancelled=len(results) < len(checks) or runner.cancelled(),
     )

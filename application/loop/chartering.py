@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ... import prompts
 from ...adapters.loop import briefs, lock
+from ...adapters.loop.checks import require_program
 from ...adapters.loop.descendants import new_marker
 from ...adapters.loop.git import WorkTree, begin, find_root
 from ...adapters.loop.git.command import Git
@@ -19,6 +20,7 @@ from ...domain.loop.paths import Protected
 from ...domain.loop.prompting import Assignment
 from ...domain.loop.state import Loop
 from ...domain.loop.terms import SKILL_FOLDER, Role
+from ..custody.erasure import record_retention
 from ..ledger.handle import Ledger, PathName
 from .artifacts import artifacts_in
 from .options import LoopOptions
@@ -57,6 +59,8 @@ def start(
             f"loop {earlier.id} is still active in this work tree; "
             "go on with `ralph loop --resume`, or end it with `ralph cancel`"
         )
+    if options.checks:  # A later check may run what an earlier one builds.
+        require_program(root, options.checks[0])
     if brief.state and not brief.state.path.startswith(f"{SKILL_FOLDER}/"):
         briefs.adopt(root, brief)  # It may be watched, and this edit is not the agent's.
     loop_id = os.urandom(6).hex()
@@ -83,5 +87,6 @@ def start(
     )
     started = recording.started(loop_id, charter, options.limits())
     with ledger.transaction(create=True) as transaction:
+        record_retention(transaction, ledger.config)
         transaction.append(started.holding(charter.body()))
     return loop_id, work

@@ -14,6 +14,7 @@ from ...domain.loop import events as e
 from ...domain.loop import recording
 from ...domain.loop.contents import AgentReport, Completion, Inspection, Judgement
 from ...domain.loop.decisions import Wait, decide, seconds_left, why_defeated
+from ...domain.loop.naming import some
 from ...domain.loop.repository import Commit, Uncommitted
 from ...domain.loop.results import AgentResult
 from ...domain.loop.state import ROLES, VERDICT_TRIES, Loop, Step
@@ -140,7 +141,9 @@ class Driver:
             max_nanousd=called.reserved_nanousd,
             on_activity=lambda line: self._say("activity", line),
         )
-        self._record_return(called, self._cast[role].run(self._runner, call))
+        with self._work.by_products.noting_edits():
+            result = self._cast[role].run(self._runner, call)
+        self._record_return(called, result)
 
     def _record_return(self, called: e.AgentCalled, result: AgentResult) -> None:
         work, before = self._work, self._loop.tree
@@ -230,7 +233,7 @@ class Driver:
     def _what_went_wrong(self, cause: e.Defeat) -> str | None:
         loop = self._loop
         if cause is e.Defeat.VERIFIER_EDITED:
-            return f"Changed: {recording.some([c.path for c in self._last_report().changes])}"
+            return f"Changed: {some([c.path for c in self._last_report().changes])}"
         last = loop.verifications[-1] if loop.verifications else loop.checked
         if isinstance(last, e.LoopJudged):
             return f"Last verdict: {Judgement.read(self._journal.body(last)).summary}"

@@ -1,6 +1,6 @@
 """Start a loop or resume one, and see it to an ending."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ...adapters.loop import lock
@@ -11,6 +11,7 @@ from ...adapters.signals import on_interrupt
 from ...domain.errors import InputError
 from ...domain.loop.contents import Inspection
 from ...domain.loop.events import Defeat, LoopResumed
+from ...domain.loop.naming import some
 from ...domain.loop.state import Step
 from ...domain.money import Dollars
 from ..anchoring.delivery import Anchoring
@@ -61,7 +62,7 @@ def run_loop(
 ) -> LoopSummary:
     """Drive an agent in the work tree of `folder`, by default the current one, until it is done.
 
-    In the main thread, Ctrl-C and SIGTERM halt the loop in good order, for `resume_loop`.
+    In the main thread, Ctrl-C, SIGTERM and SIGHUP halt the loop in good order, for `resume_loop`.
     """
     options = from_options(
         LoopOptions,
@@ -107,19 +108,23 @@ def resume_loop(
             found = f"loop {loop.id} is {loop.phase}" if loop else f"{root} has had no loop"
             raise InputError(f"nothing to resume: {found}; start one with `ralph loop TASK`")
         with ledger.writer() as writer:
-            work = _recover(Journal(writer, loop.id, ledger.warn))
-        work.leave_out(chartering.ralphs_own(ledger, root, out_folder))
+            ours = chartering.ralphs_own(ledger, root, out_folder)
+            work = _recover(Journal(writer, loop.id, ledger.warn), ours, ledger.warn)
         return _run(ledger, loop.id, work, anchoring, out_folder, on_progress)
 
 
-def _recover(journal: Journal) -> WorkTree:
+def _recover(journal: Journal, ours: set[str], warn: Callable[[str], None]) -> WorkTree:
     """The work tree's lock is held, so whatever still carries the marker is of a dead run."""
     loop, charter = journal.loop, journal.charter
     end_marked(charter.marker)
     made = Inspection.read(journal.body(loop.checked)).checks.by_products if loop.checked else ()
     work = WorkTree(Path(charter.root), charter.baseline, made)
+    work.leave_out(ours)
     if loop.step in (Step.SURVEY, Step.CHECK):
         work.snapshot_after_checks(loop.tree)  # What the unfinished checks made is not the work.
+    # If an agent was out when the run died, its edits cannot be told from the user's.
+    if loop.is_active and not loop.call and (edited := work.set_aside(loop.tree)):
+        warn(f"changed while the loop was stopped, so left out of its commit: {some(edited)}")
     journal.record(LoopResumed(loop=loop.id))
     return work
 
@@ -145,10 +150,13 @@ def _run(
     with ledger.reading() as reading:
         status = loop_started_at(reading, loop.started.seq)
     if status["cause"] == Defeat.CHECK_CANNOT_START:
-        raise InputError(f"{status['reason']}\nCorrect the command, and start the loop again.")
+        raise InputError(
+            f"{status['reason']}\nLoop {loop.id} is recorded as failed. "
+            "Correct the command, and start a new one."
+        )
     return {
         **status,
-        "changed": [change.path for change in work.changes(work.baseline.tree, loop.tree)],
+        "changed": [change.path for change in work.changes(work.users_tree, loop.tree)],
         "disturbed": work.disturbed(loop.tree),
         "restore_command": work.baseline.restore_command,
         "out": str(out) if out else None,

@@ -1,5 +1,6 @@
 """`loop` and `cancel`."""
 
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..exits import Exit
-from ..output import tell
+from ..output import give_up_on, tell
 from ..session import Session, example, writes
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ _ENDINGS = {"complete": Exit.DONE, "failed": Exit.CHECK_FAILED, "cancelled": Exi
 @click.option("--out", type=Path, metavar="DIR", help="For a backup, checkpoint, patch and report.")
 @click.option("--resume", is_flag=True, help="Go on after Ctrl-C, a halt or a crash.")
 @writes
-def loop(session: Session, resume: bool, out: Path | None, **options: Any) -> Exit:
+def loop(session: Session, resume: bool, out: Path | None, no_commit: bool, **options: Any) -> Exit:
     """Drive a coding agent until the checks and a verifier pass.
 
     The agent's own word counts for nothing. Ctrl-C halts the loop, and --resume goes on.
@@ -54,7 +55,8 @@ def loop(session: Session, resume: bool, out: Path | None, **options: Any) -> Ex
     from ...application.loop.running import resume_loop, run_loop
     from ..loop_progress import watching
 
-    if resume and any(value or value == "" for value in options.values()):
+    is_given = (value not in (None, ()) and value is not False for value in options.values())
+    if resume and (no_commit or any(is_given)):
         raise click.UsageError("--resume takes only --out: the task and options are frozen")
     with watching() as show, ExitStack() as creation:
         creation.enter_context(session.announcing_creation())
@@ -66,10 +68,14 @@ def loop(session: Session, resume: bool, out: Path | None, **options: Any) -> Ex
         if resume:
             summary = resume_loop(session.ledger, out=out, on_progress=on_progress)
         else:
-            options |= {"task": options["task"] or "", "commit": not options["no_commit"]}
-            del options["no_commit"]
+            options |= {"task": options["task"] or "", "commit": not no_commit}
             summary = run_loop(session.ledger, out=out, on_progress=on_progress, **options)
-    session.show(summary, "loop.summary")
+    try:
+        session.show(summary, "loop.summary")
+    except OSError:
+        if summary["cause"] != "interrupted":
+            raise
+        give_up_on(sys.stdout)  # What interrupted it was the closing of its terminal.
     return _exit(summary)
 
 
@@ -78,7 +84,10 @@ def _exit(summary: "LoopSummary") -> Exit:
         return _ENDINGS[summary["current_phase"]]
     if summary["cause"] == "interrupted":
         return Exit.INTERRUPTED
-    tell(f"error: {summary['reason']}\nFix the cause, then run `ralph loop --resume`.")
+    tell(
+        f"error: {summary['reason']}\nFix the cause, then run `ralph loop --resume`. "
+        "To change a command or an option, run `ralph cancel` and start again."
+    )
     return Exit.HALTED
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
+from ...domain.loop.naming import some
 from .parts import console, count_of, dollars, facts, say, table, text
 
 if TYPE_CHECKING:
@@ -22,8 +23,8 @@ def summary(loop: "LoopSummary") -> None:
         facts([*_facts(loop), ("Changed", _files(loop["changed"])), ("Out", loop["out"])])
     )
     if loop["disturbed"]:
-        say(text(f"\nThe agent changed your uncommitted {_files(loop['disturbed'])}.", "yellow"))
-        say("To bring back every file as you left it: ", loop["restore_command"])
+        say(text(f"\nYour uncommitted work was changed in {_files(loop['disturbed'])}.", "yellow"))
+        say("To bring back every file as it was at the start: ", loop["restore_command"])
 
 
 def status(loop: "LoopStatus") -> None:
@@ -86,5 +87,4 @@ def _verdict(verdict: str) -> Text:
 
 
 def _files(paths: list[str]) -> str:
-    more = len(paths) - _FILES_SHOWN
-    return (", ".join(paths[:_FILES_SHOWN]) or "nothing") + (f" and {more:,} more" * (more > 0))
+    return some(paths, _FILES_SHOWN) or "nothing"

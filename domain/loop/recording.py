@@ -8,7 +8,7 @@ from hashlib import sha256
 from . import events as e
 from .brief import Kind
 from .contents import Charter, Inspection, Judgement
-from .naming import work_tree_id
+from .naming import some, work_tree_id
 from .paths import Protected, changed_tests
 from .results import AgentResult, Change, CheckResult, CheckRun
 from .state import Loop
@@ -16,7 +16,6 @@ from .terms import Outcome
 from .verdict import InvalidVerdict, read_verdict
 
 _SUMMARY_CHARS = 1_000
-_NAMES_SHOWN = 5
 # What differs between two runs of one failure: durations, clock times, addresses, scratch paths.
 _NOISE = re.compile(
     r"\b\d+(\.\d+)? ?(s|ms|µs|us|ns|secs?|seconds?)\b|\b\d+:\d\d:\d\d(\.\d+)?"
@@ -110,11 +109,6 @@ def judge(loop: Loop, charter: Charter, result: AgentResult) -> tuple[e.LoopJudg
         fingerprint=_fingerprint(charter, [judgement.model_dump_json()]),
     )
     return event, judgement
-
-
-def some(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def _fault(result: CheckResult) -> str:

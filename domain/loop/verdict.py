@@ -17,6 +17,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from .. import jsontext, validation
 from ..jsontext import JsonObject
 from .brief import Item, Kind
+from .naming import some
 
 _PROBLEMS_SHOWN = 8
 # In reversed JSON: a string, whose escaped quotes are now followed by backslashes, or a brace.
@@ -136,5 +137,4 @@ def _final_object(reply: str) -> str:
 
 
 def _some(problems: list[str]) -> str:
-    more = len(problems) - _PROBLEMS_SHOWN
-    return "; ".join(problems[:_PROBLEMS_SHOWN]) + (f"; and {more} more" if more > 0 else "")
+    return some(problems, _PROBLEMS_SHOWN, "; ")

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -14,9 +15,17 @@ def no_personal_git_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
 
 
+@pytest.fixture(scope="session")
+def model_repository(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        return Repository.create(tmp_path_factory.mktemp("model") / "repo").root
+
+
 @pytest.fixture
-def repo(tmp_path):
-    return Repository.create(tmp_path / "repo")
+def repo(tmp_path, model_repository):
+    return Repository(shutil.copytree(model_repository, tmp_path / "repo").resolve())
 
 
 @pytest.fixture

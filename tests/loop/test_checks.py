@@ -64,6 +64,13 @@ def test_reports_that_checks_write_are_no_part_of_the_work(agent_ran_it, repo, c
     assert WorkTree(repo.root, work.baseline, run.by_products).snapshot() == run.tree
 
 
+def test_new_file_that_takes_two_rounds_to_format_is_still_work(repo, check):
+    work = begin(repo.root, "a")
+    repo.write({"new.py": "x;;\n"})
+    run = check(work, "sed 's/;//' new.py > ../tidy; cp ../tidy new.py")
+    assert (run.passed, repo.git("show", f"{run.tree}:new.py")) == (True, "x")
+
+
 @pytest.mark.parametrize("ending", ["exit 0", "exit ${failed:-0}"])
 def test_hook_that_reformats_has_its_result_checked_and_committed(ending, repo, check):
     repo.hook(FORMATTER + ending)

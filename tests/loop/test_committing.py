@@ -88,6 +88,17 @@ def test_work_is_left_uncommitted_with_the_reason(user, agent, reason, repo):
     assert reason in built(work).reason
 
 
+@pytest.mark.parametrize(("then", "is_committed"), [(":", False), ("git commit -qam mine", True)])
+def test_file_that_the_user_edited_during_a_halt_is_the_users_until_committed(
+    then, is_committed, repo
+):
+    work = begin(repo.root, "a")
+    repo.sh(f"echo mine >> calc.py; {then}")
+    assert work.set_aside(work.baseline.tree) == ["calc.py"]
+    repo.sh("echo fix >> calc.py")
+    assert isinstance(built(work), Commit) == is_committed
+
+
 def test_branch_that_moved_after_the_pass_is_left_alone(repo):
     work = begin(repo.root, "a")
     repo.write(FIX)

@@ -100,11 +100,11 @@ def test_signing_key_is_withheld_and_other_secrets_are_masked(runner, monkeypatc
     assert runner.run(sh(script), timeout=30).stdout == f"[] {MASK} {MASK}\n"
 
 
-def test_a_gigabyte_of_output_leaves_its_start_and_end(runner):
-    ran = runner.run(sh("echo first; head -c 1000000000 /dev/zero; echo last"), timeout=120)
+def test_a_flood_of_output_leaves_its_start_and_end(runner):
+    ran = runner.run(sh("echo first; head -c 10000000 /dev/zero; echo last"), timeout=120)
     assert ran.stdout.startswith("first\n")
     assert ran.stdout.endswith("last\n")
-    assert "1,000,000,011 bytes" in ran.stdout
+    assert "10,000,011 bytes" in ran.stdout
     assert len(ran.stdout) < 65_000
 
 

@@ -65,6 +65,13 @@ def test_users_work_comes_back_after_reset_clean_and_gc(repo):
     assert changed(work) == {}
 
 
+def test_staging_that_an_agent_overwrites_counts_as_disturbed(repo):
+    repo.sh("echo staged >> calc.py; git add .; echo unstaged >> calc.py")
+    work = begin(repo.root, "a")
+    repo.sh("touch new; git add -A")
+    assert work.disturbed(work.snapshot()) == ["calc.py"]
+
+
 @pytest.mark.parametrize(
     "trick",
     [

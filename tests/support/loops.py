@@ -1,6 +1,8 @@
 """Loops with shell scripts for agents, in real repositories."""
 
 import json
+import multiprocessing
+import os
 import shlex
 
 import psutil
@@ -60,6 +62,34 @@ def start_loop(*given, **named):
     return start(*arguments(*given, **named))
 
 
+class Forked:
+    """A command in a process of its own, to be signalled, which has no imports to pay for."""
+
+    def __init__(self, *given, cwd="."):
+        context = multiprocessing.get_context("fork")
+        self._answer, answer = context.Pipe(duplex=False)
+
+        def run():
+            os.chdir(cwd)
+            answer.send(ralph(*given, expect=None))
+
+        self._process = context.Process(target=run, daemon=True)
+        self._process.start()
+        answer.close()
+
+    def send_signal(self, number):
+        os.kill(self._process.pid, number)
+
+    def kill(self):
+        self._process.kill()
+        self._process.join()
+
+    def finish(self):
+        ran = self._answer.recv()
+        self._process.join()
+        return ran
+
+
 def events(type=None):
     found = ralph("events", "--raw").lines
     return [each for each in found if type in (None, each["type"])]
@@ -82,7 +112,7 @@ class Hang:
 
     def __init__(self, folder):
         self._file = file = folder / "pids"
-        detached = "python3 -c 'import os, time; os.setsid(); time.sleep(120)'"
+        detached = "python3 -IS -c 'import os, time; os.setsid(); time.sleep(120)'"
         self.script = (
             f"if [ ! -e {file} ]; then {detached} & "
             f"echo $$ $! > {file}.new; mv {file}.new {file}; sleep 120; fi"

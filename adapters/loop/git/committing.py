@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 
+from ....domain.loop.naming import some
 from ....domain.loop.repository import Commit, Uncommitted
 from .command import RALPH_IDENTITY, Git, text
 from .starting import unfinished_operation
 from .work_tree import WorkTree
-
-_NAMES_SHOWN = 5
 
 
 def build_commit(work: WorkTree, tree: str, message: str) -> Commit | Uncommitted:
@@ -74,17 +73,15 @@ def _mixing_problem(work: WorkTree, tree: str, head: str | None) -> str | None:
     git, own = work.git, work.own_entries(tree)
     if not own:
         return "the loop changed nothing"
-    if shared := {entry.path for entry in own} & work.users_paths:
+    if shared := {entry.path for entry in own} & work.users_paths():
         return f"the loop's changes cannot be told from your uncommitted ones in {_names(shared)}"
     if submodules := [entry.path for entry in own if entry.is_submodule]:
         return f"the work reaches into the submodule {_names(submodules)}; commit there first"
     meanwhile = git.differences(git.or_empty(work.baseline.head), git.or_empty(head))
-    if swept_up := {entry.path for entry in meanwhile} & work.users_paths:
+    if swept_up := {entry.path for entry in meanwhile} & work.users_paths_at_start:
         return f"a commit made while the loop ran holds your own changes to {_names(swept_up)}"
     return None
 
 
 def _names(paths: Iterable[bytes]) -> str:
-    names = sorted(map(text, paths))
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    return some(sorted(map(text, paths)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -10,11 +10,14 @@ from ....domain.loop.repository import Baseline
 from ....domain.loop.results import Change
 from ....domain.loop.terms import SKILL_FOLDER
 from . import diffs, ignoring
+from .by_products import ByProducts
 from .command import Entry, Git, text
 from .scanning import Scanner, is_within
 
 _STATUS: dict[bytes, Literal["added", "deleted"]] = {b"A": "added", b"D": "deleted"}
 _MAX_NAMED_PATHS = 500
+_DIFFS_KEPT = 4
+_USERS_REF = "yours"
 
 
 class WorkTree:
@@ -29,10 +32,13 @@ class WorkTree:
     ) -> None:
         self.root = root
         self.baseline = baseline
-        self.by_products = set(by_products)
+        self.by_products = ByProducts(root, by_products)
         self.git = Git(root)
         self._scanner = scanner or Scanner(self.git, baseline.tree, set(baseline.absent))
         self._unwatched = {*baseline.unwatched, f"{SKILL_FOLDER}/"}
+        # Trees never change, and a phase asks about the same pair several times.
+        self._differences = lru_cache(_DIFFS_KEPT)(self.git.differences)
+        self._readable_diff = lru_cache(_DIFFS_KEPT)(partial(diffs.readable_diff, self.git))
 
     def snapshot(self) -> str:
         """The id of a tree that holds every watched file as it is on disk now."""
@@ -40,14 +46,16 @@ class WorkTree:
 
     def snapshot_after_checks(self, before: str) -> str:
         """Files that have appeared since `before` were made by the checks, and are left out."""
+        released = self.by_products.release_edited()
         after = self.snapshot()
-        made = {change.path for change in self.changes(before, after) if change.status == "added"}
+        added = {change.path for change in self.changes(before, after) if change.status == "added"}
+        made = added - released
         self.leave_out(made)
         return self.snapshot() if made else after
 
     def leave_out(self, paths: Iterable[str]) -> None:
         """A file that was there at the start stays watched all the same."""
-        self.by_products |= {path for path in paths if path not in self.paths_at_start}
+        self.by_products.paths |= {path for path in paths if path not in self.paths_at_start}
 
     def keep(self, tree: str, name: str) -> str:
         """Hold a snapshot under a ref, such as `3-fixing`, and return the ref."""
@@ -68,7 +76,7 @@ class WorkTree:
                 status=_STATUS.get(entry.status, "modified"),
                 is_submodule=entry.is_submodule,
             )
-            for entry in self.git.differences(old, new)
+            for entry in self._differences(old, new)
         ]
 
     def hidden(self) -> list[Change]:
@@ -84,28 +92,59 @@ class WorkTree:
         paths = []
         if only is not None:
             wanted = {change.path for change in only}
-            paths = [e.path for e in self.git.differences(old, new) if text(e.path) in wanted]
+            paths = [e.path for e in self._differences(old, new) if text(e.path) in wanted]
         if old == new or (only is not None and not paths):
             return ""
         fits_command_line = len(paths) <= _MAX_NAMED_PATHS
-        return diffs.readable_diff(self.git, old, new, paths if fits_command_line else ())
+        return self._readable_diff(old, new, tuple(paths) if fits_command_line else ())
 
     def patch(self, tree: str) -> bytes:
         """All that the loop changed, for `git apply`: whole, and not masked."""
         return diffs.exact_patch(self.git, self.baseline.tree, tree)
 
     def disturbed(self, tree: str) -> list[str]:
-        """The user's uncommitted files that are no longer as the user left them."""
-        return [text(e.path) for e in self.own_entries(tree) if e.path in self.users_paths]
+        """The user's uncommitted files that have changed, on disk or in the index."""
+        on_disk = {entry.path for entry in self.own_entries(tree)} & self.users_paths()
+        staged = self.git.records("diff-index", "--cached", "--name-only", self.baseline.staged)
+        return sorted(map(text, on_disk | self.users_paths_at_start.intersection(staged)))
 
-    def own_entries(self, tree: str) -> list[Entry]:
-        return self.git.differences(self.baseline.tree, tree)
+    def set_aside(self, stopped: str) -> list[str]:
+        """Take what has changed since the snapshot `stopped` as the user's, and name it.
+
+        An edit of a file that the loop had already changed is a part of the loop's work.
+        """
+        own = {entry.path for entry in self.own_entries(stopped)}
+        edits = [e for e in self._differences(stopped, self.snapshot()) if e.path not in own]
+        if edits:
+            with self.git.private_index() as (private, _):
+                private.run("read-tree", self.users_tree)
+                private.stage(edits)
+                self.users_tree = private.line("write-tree")
+            self.keep(self.users_tree, _USERS_REF)
+        return [text(entry.path) for entry in edits]
 
     @cached_property
+    def users_tree(self) -> str:
+        """The files at the start, with all that was set aside since."""
+        ref = f"{self.baseline.refs}/{_USERS_REF}^{{tree}}"
+        return self.git.ask("rev-parse", "--quiet", "--verify", ref) or self.baseline.tree
+
+    def own_entries(self, tree: str) -> list[Entry]:
+        return self._differences(self.users_tree, tree)
+
     def users_paths(self) -> frozenset[bytes]:
-        """What was staged, unstaged or untracked at the start."""
+        """Those of the start, and what was set aside and is still uncommitted."""
+        aside = {entry.path for entry in self._differences(self.baseline.tree, self.users_tree)}
+        if aside:
+            head = self.git.or_empty(self.git.head())
+            aside &= {entry.path for entry in self._differences(head, self.users_tree)}
+        return self.users_paths_at_start | aside
+
+    @cached_property
+    def users_paths_at_start(self) -> frozenset[bytes]:
+        """What was staged, unstaged or untracked."""
         head = self.git.or_empty(self.baseline.head)
-        trees = (self.baseline.staged, self.baseline.tree)
+        trees = {self.baseline.staged, self.baseline.tree}
         return frozenset(entry.path for each in trees for entry in self.git.differences(head, each))
 
     @contextmanager
@@ -118,4 +157,4 @@ class WorkTree:
             yield index
 
     def _admits(self, path: str) -> bool:
-        return path not in self.by_products and not is_within(path, self._unwatched)
+        return path not in self.by_products.paths and not is_within(path, self._unwatched)

@@ -16,13 +16,13 @@ from support.loops import (
     FIX,
     PASSES,
     PLAN,
+    Forked,
     arguments,
     claude_result,
     events,
     loop,
     progress,
     roles,
-    start_loop,
     state,
 )
 from support.repositories import Repository
@@ -88,6 +88,7 @@ def test_a_brief_of_300_kb_reaches_the_agent_whole(project):
     loop(f"grep -q THE-END && {FIX}", f"grep -q THE-END && {PASSES}")
 
 
+@pytest.mark.interop
 def test_a_check_that_prints_a_gigabyte_is_kept_in_part(project):
     loop(check=f"{CHECK} && yes | head -c 1000000000")
     content = stored_content()
@@ -110,6 +111,19 @@ def test_what_a_hook_reformats_is_checked_verified_and_committed(project):
     assert project.git("show", "HEAD:calc.py") == "x = a + b"
 
 
+def test_a_file_that_a_check_made_is_work_once_an_agent_is_the_last_to_write_it(project):
+    check = f"echo $$ > report; [ -e deps.lock ] || : > deps.lock; {CHECK}"
+    loop(f"{FIX}; echo left-pad > deps.lock; echo mine > report", check=check)
+    assert project.git("show", "--format=", "--name-only").split() == ["calc.py", "deps.lock"]
+
+
+def test_the_retention_period_is_recorded_with_the_start(project):
+    ralph("init")
+    project.write({"ralph.toml": "retain_days = 30\n"})
+    loop("exit 127", expect=4)
+    assert [each["retain_days"] for each in events() if "retain_days" in each] == [30]
+
+
 def test_a_repository_with_no_commit_gets_its_first(tmp_path, monkeypatch):
     fresh = Repository.create(tmp_path / "fresh", {})
     fresh.write(BRIEF)
@@ -125,11 +139,12 @@ def test_two_work_trees_loop_at_once_on_one_ledger_beside_a_dispatch_run(project
     ralph("init")
     meeting = tmp_path / "meeting"
     meeting.mkdir()
-    meet = f": > {meeting}/$$; until [ $(ls {meeting} | wc -l) -ge 2 ]; do sleep 0.05; done; {FIX}"
+    meet = f": > {meeting}/$$; until [ $(ls {meeting} | wc -l) -ge 3 ]; do sleep 0.05; done; {FIX}"
     given = arguments(meet, PASSES, "--timeout", 60, "--max-iterations", 1)
+    loops = [Forked(*given, cwd=each.root) for each in (project, other)]
     with Ledger().store.run_lock():
-        loops = [start(*given, cwd=each.root) for each in (project, other)]
-        results = [json.loads(each.communicate()[0]) for each in loops]
+        (meeting / "dispatch").touch()
+        results = [each.finish().json for each in loops]
     assert [each["commit"] for each in results] == [
         each.git("rev-parse", "HEAD") for each in (project, other)
     ]
@@ -138,13 +153,13 @@ def test_two_work_trees_loop_at_once_on_one_ledger_beside_a_dispatch_run(project
 
 
 def test_a_second_loop_in_one_work_tree_is_refused(project, hang):
-    first = start_loop(hang.script)
+    first = Forked(*arguments(hang.script))
     hang.wait()
     for second in (arguments(), ("loop", "--resume")):
         assert "already running" in ralph(*second, expect=2).err
     assert ralph("status").json["loop"]["process"] == "running"
     ralph("cancel")
-    first.communicate()
+    first.finish()
 
 
 def test_no_secret_reaches_the_ledger_or_the_skills_files(project, monkeypatch):
@@ -193,6 +208,7 @@ def test_ralphs_own_files_in_the_work_tree_are_not_the_work(project, monkeypatch
         (arguments(FIX, PASSES, "--protect", "../up"), "--protect"),
         (arguments(FIX, PASSES, "--out", "calc.py/out"), "--out"),
         (arguments(check=" "), "--check is empty"),
+        (arguments(check="no-such-runner -q"), "no program no-such-runner"),
     ],
 )
 def test_bad_usage_is_named_and_changes_nothing(project, given, message):
@@ -202,10 +218,10 @@ def test_bad_usage_is_named_and_changes_nothing(project, given, message):
 
 
 def test_a_check_that_cannot_start_refuses_the_loop(project):
-    assert "no-such-runner" in loop(check="no-such-runner -q", expect=2).err
+    assert "no-such-runner" in loop(check="cd . && no-such-runner -q", expect=2).err
     assert roles() == []
     assert "consumed_by" not in project.read(".oh-my-pi/state/deep-interview-calc.json")
-    loop()
+    assert not ralph("status").json["loop"]["active"]
 
 
 def test_outside_git_it_refuses():

@@ -1,12 +1,15 @@
 """However a loop ends: nothing is left running, nothing of the user's is lost, and it resumes."""
 
-import json
+import fcntl
+import os
+import pty
 import signal
-import sys
+import termios
 
 import pytest
 
-from ralph.application import Ledger, audit
+from ralph.application import Ledger, audit, run_loop
+from ralph.domain.loop.events import LoopCancelled
 from support.commands import ralph, start
 from support.loops import (
     CHECK,
@@ -14,11 +17,12 @@ from support.loops import (
     ONLY_THE_FIXER_FIXES,
     PASSES,
     PLAN,
+    Forked,
+    arguments,
     claude_result,
     events,
     loop,
     roles,
-    start_loop,
     state,
 )
 
@@ -65,22 +69,21 @@ def test_no_commit_leaves_the_branch_alone(project):
 
 
 def test_cancel_ends_every_descendant_and_is_final(project, users_work, hang):
-    before, running = users_work(), start_loop(hang.script)
+    before, running = users_work(), Forked(*arguments(hang.script))
     hang.wait()
     assert ralph("cancel").json["current_phase"] == "cancelled"
     assert (hang.survivors(), state(project)["active"]) == ([], False)
-    assert json.loads(running.communicate()[0])["current_phase"] == "cancelled"
-    assert (running.returncode, users_work()) == (130, before)
+    ran = running.finish()
+    assert (ran.code, ran.json["current_phase"], users_work()) == (130, "cancelled", before)
     assert "is cancelled" in ralph("loop", "--resume", expect=2).err
     assert "already cancelled" in ralph("cancel", expect=2).err
     assert ralph("audit").json["clean"]
 
 
 def test_cancel_ends_what_a_dead_run_left(project, hang):
-    running = start_loop(hang.script)
+    running = Forked(*arguments(hang.script))
     hang.wait()
     running.kill()
-    running.communicate()
     assert hang.survivors()
     ralph("cancel", state(project)["id"][:4])
     assert (hang.survivors(), state(project)["current_phase"]) == ([], "cancelled")
@@ -88,26 +91,42 @@ def test_cancel_ends_what_a_dead_run_left(project, hang):
 
 def test_a_cancel_that_races_the_verdict_wins_and_nothing_is_committed(project):
     head = project.git("rev-parse", "HEAD")
-    cancel = "\n".join(
-        [
-            "from ralph.application import Ledger",
-            "from ralph.domain.loop.events import LoopCancelled",
-            "with Ledger().transaction() as t:",
-            "    t.append(LoopCancelled(loop=t.state.loops.named().id))",
-        ]
-    )
-    loop(FIX, f"{PASSES}; {sys.executable} -c '{cancel}'", expect=130)
+
+    def cancel_on_the_pass(progress):
+        if progress.text.startswith("verdict: pass"):
+            with Ledger() as other, other.transaction() as transaction:
+                transaction.append(LoopCancelled(loop=transaction.state.loops.named().id))
+
+    with Ledger() as ledger:
+        agents = {"agent_cmd": FIX, "verifier_cmd": PASSES}
+        done = run_loop(ledger, "Fix add()", **agents, on_progress=cancel_on_the_pass)
+    assert (done["current_phase"], ralph("audit").json["clean"]) == ("cancelled", True)
     assert (project.git("rev-parse", "HEAD"), events("loop.completed")) == (head, [])
 
 
 def test_an_interrupt_ends_every_descendant_and_can_be_resumed(project, users_work, hang):
-    before, running = users_work(), start_loop(f"{hang.script}; {FIX}")
+    before, running = users_work(), Forked(*arguments(f"{hang.script}; {FIX}"))
     hang.wait()
     running.send_signal(signal.SIGINT)
-    running.communicate()
-    assert (running.returncode, hang.survivors(), users_work()) == (130, [], before)
+    assert (running.finish().code, hang.survivors(), users_work()) == (130, [], before)
     assert ralph("loop", "--resume").json["iteration"] == 1
     assert roles() == ["implementer", "implementer", "verifier"]
+
+
+def test_closing_the_terminal_ends_every_descendant_and_can_be_resumed(project, hang):
+    ours, theirs = pty.openpty()
+    running = start(
+        *arguments(f"{hang.script}; {FIX}"),
+        **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    )
+    os.close(theirs)
+    hang.wait()
+    os.close(ours)
+    assert (running.wait(), hang.survivors()) == (130, [])
+    assert ralph("status").json["loop"]["cause"] == "interrupted"
+    assert ralph("loop", "--resume").json["iteration"] == 1
 
 
 def test_an_agent_that_hangs_is_ended_and_the_loop_goes_on(project, hang):
@@ -140,10 +159,9 @@ def test_after_kill_9_resume_repeats_only_the_unfinished_phase(
         "check": f"{CHECK} && : > report.xml && {hang.script}",
     }.get(place, CHECK)
     options = ("--agent", "claude", "--check", check, "--plan", PLAN, "--max-usd", 9)
-    running = start("loop", "Fix add()", *options, "--max-iterations", 1)
+    running = Forked("loop", "Fix add()", *options, "--max-iterations", 1)
     hang.wait()
     running.kill()
-    running.communicate()
     crashed = ralph("status").json["loop"]
     assert (crashed["process"], crashed["current_phase"]) == ("crashed", phase)
     done = ralph("loop", "--resume").json
@@ -167,6 +185,17 @@ def test_files_changed_during_a_halt_are_checked_again(project, tmp_path):
     project.sh(f": > {tmp_path}/ready; git checkout -q calc.py")
     assert ralph("loop", "--resume").json["changed"] == ["calc.py"]
     assert roles()[-2:] == ["fixer", "verifier"]
+
+
+def test_what_the_user_does_during_a_halt_is_never_committed(project, tmp_path):
+    loop(f"[ -e {tmp_path}/ready ] || exit 127; {FIX}", expect=4)
+    project.sh("echo private > diary; echo '# mine' >> test_calc.py")
+    assert "its commit: diary, test_calc.py" in ralph("loop", "--resume", expect=4).err
+    (tmp_path / "ready").touch()
+    done = ralph("loop", "--resume").json
+    assert (done["changed"], done["disturbed"]) == (["calc.py"], [])
+    assert project.git("show", "--format=", "--name-only") == "calc.py"
+    assert {" M test_calc.py", "?? diary"} <= set(project.status())
 
 
 def test_the_head_is_anchored_on_a_timer_and_at_the_end(project, tmp_path):

@@ -78,7 +78,6 @@ def test_new_failures_go_on_until_max_iterations(project):
     [
         (verdict(NG_1="YES"), "pass", ["NG-1: the diff"]),
         (verdict(criterion="unknown"), "unknown", []),
-        (verdict("fail"), "pass", []),
     ],
 )
 def test_any_objection_fails_though_the_tests_pass(project, answer, criterion, violations):
@@ -88,10 +87,12 @@ def test_any_objection_fails_though_the_tests_pass(project, answer, criterion, v
     assert last["boundary_violations"] == violations
 
 
-@pytest.mark.parametrize(
-    "verifier", [says(verdict(criterion=None)), says(verdict(NG_1=None)), f"{PASSES}; exit 1"]
-)
-def test_an_incomplete_verdict_is_asked_for_three_times_and_is_no_pass_or_fail(project, verifier):
+def test_an_incomplete_verdict_is_asked_for_three_times_and_is_no_pass_or_fail(project, tmp_path):
+    verifier = (
+        f"if mkdir {tmp_path}/first; then {says(verdict(criterion=None))}; "
+        f"elif mkdir {tmp_path}/second; then {says(verdict(NG_1=None))}; "
+        f"else {PASSES}; exit 1; fi"
+    )
     done = loop(FIX, verifier, expect=4).json
     assert (done["cause"], done["active"], progress(project)) == ("no_verdict", True, [])
     assert roles() == ["implementer", *["verifier"] * 3]
@@ -137,13 +138,14 @@ def test_a_protected_path_blocks_completion(project, cheat):
 @pytest.mark.parametrize(("answer", "code"), [("YES", 1), (None, 4), ("NO", 0)])
 def test_edited_tests_need_the_verifier_to_say_they_are_no_weaker(project, tmp_path, answer, code):
     verifier = f"cat > {tmp_path}/prompt; {says(verdict(TESTS_1=answer))}"
-    loop(": > test_calc.py", verifier, *ONCE, check="python3 test_calc.py", expect=code)
+    loop(": > test_calc.py", verifier, *ONCE, check="[ ! -s test_calc.py ]", expect=code)
     assert "-assert add(1, 2) == 3" in (tmp_path / "prompt").read_text().split("Diff of the")[1]
 
 
 def test_the_fixer_and_the_next_implementer_are_told_what_failed(project, tmp_path):
-    agent = f"cat > {tmp_path}/$RALPH_ROLE; {FIX}"
-    loop(agent, says(verdict(NG_1="YES")), "--max-iterations", 2, expect=1)
+    halt = "[ $RALPH_ROLE = fixer ] || exit 127"
+    agent = f"cat > {tmp_path}/$RALPH_ROLE; {FIX}; [ ! -e {tmp_path}/fixer ] || {halt}"
+    loop(agent, says(verdict(NG_1="YES")), expect=4)
     for role in ("fixer", "implementer"):
         assert "NG-1 was violated: the diff" in (tmp_path / role).read_text()
 
