@@ -10,7 +10,7 @@ from collections import deque
 from functools import partial
 from pathlib import Path
 
-from ralph.adapters import workspace
+from ralph.adapters import trust_file, workspace
 from ralph.adapters.demo import reading, scout
 from ralph.adapters.export import page, spreadsheet
 from ralph.adapters.html_text import visible_text
@@ -162,6 +162,7 @@ GROWING = {
     "page, ampersands": (called(visible_text, filled, "&a"), 2 * MB),
     "page, long number": (called(visible_text, filled, "9", "&#"), 2 * MB),
     "toml, many keys": (called(_toml, counted, "k# = 1\n"), MB),
+    "toml, unknown settings": (fed("configuration", counted, "k#=1\n", "[run]\n"), MB),
     "toml, dotted key": (called(_toml, filled, "a.", "", "a = 1"), MB),
     "schema, repeated objects": (
         called(_schema, counted, '{"#":1},', '{"required":[', "1]}"),
@@ -261,6 +262,25 @@ PAST = {
     "envelope": _command("a.jsonl.dsse.json", 64 * MB, "verify", "a.jsonl"),
     "line of an export": (_long_line, "a line is over the limit"),
     "corpus": _command("c.json", 64 * MB, "calibrate", "--corpus", "c.json", "--observations", "o"),
+    "payload's file": _command(
+        "p.json", 10 * MB, "enqueue", "--kind", "note", "--payload-file", "p.json"
+    ),
+    "timestamp roots": (
+        lambda: partial(trust_file.read_roots, saved("r", "a" * 2 * MB)),
+        "limit of 1,000,000",
+    ),
+    "dependencies": _past(
+        fed("manifests", counted, '"#",', '{"jobs":[' + _JOB[:-1] + ',"depends_on":[', '"a"]}]}'),
+        MB,
+        "at most 6000",
+    ),
+    "sources": _past(
+        fed("manifests", filled, "{},", _EVIDENCE, "{}]}}]}"), 200_000, "at most 25000"
+    ),
+    "faults": _past(fed("manifests", filled, "{},", '{"jobs":[', "{}]}"), MB, "ref is missing"),
+    "steps of a brief": _past(
+        called(_plan, filled, "- a\n", _CRITERIA), 200_000, "too many paragraphs"
+    ),
     "brief": _past(called(_plan, filled, "a"), 3 * MB, "limit of 2,000,000"),
     "brief's items": _past(called(_plan, filled, "a", _CRITERIA), MB, "over 450,000"),
     "reply": _past(called(_screened, filled, "a"), 8 * MB, "over 2,000,000"),
