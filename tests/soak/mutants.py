@@ -51,13 +51,16 @@ DECISIONS = re.compile(
 )
 PREDICATES = re.compile(r"_\w+_holds?")
 REFUSAL = re.compile(
-    r"raise \w|yield (Violation|fault|f'|from check)|(problem|rejection|detail) = |report\("
-    r"|refuse\(|return (Violation|self\._pass_over)|\S+\.violations\.append|loop\.doom = "
+    r"raise (?!InputError)\w|yield (Violation|fault|f'|from check)|(problem|rejection|detail) = "
+    r"|report\(|refuse\(|return (Violation|self\._pass_over)|\S+\.violations\.append|loop\.doom = "
 )
 GUARD = re.compile(r"_?require_\w+")
-# What no test can catch, because another rule refuses the same things.
+# What no test can catch, because the code around it already ensures the same.
 REDUNDANT = {
     "_occurs: `start < 0` is off by one": "the text begins with a line break, and no quote does",
+    "review: `job.in_review` is True": "no other answered job has a result for a verdict to name",
+    "_complete: `_require_active(loop, event)` is left out": "`_require_turn` asks again",
+    "_complete: `loop.judged` is True": "only a verdict leads to `Step.COMPLETE`",
 }
 
 # A mutant that this many tests have met and let pass counts as a survivor.
