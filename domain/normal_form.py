@@ -12,6 +12,8 @@ _PIECE = re.compile(
 
 
 def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
-    if len(text) <= _PIECE_CHARS or text.isascii():
+    if len(text) <= _PIECE_CHARS:
         return unicodedata.normalize(form, text)
+    if unicodedata.is_normalized(form, text):  # It stops at the first accent that is out of order.
+        return text
     return "".join([unicodedata.normalize(form, piece) for piece in _PIECE.findall(text)])
