@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable
+from functools import cache
 
 from ...domain import secrets
 
@@ -14,15 +15,16 @@ _SHORTEST_SECRET = 12
 
 def masked(text: str) -> str:
     """Valid Unicode, without secret-shaped values or those of our own secret-named variables."""
-    values = (value for name, value in os.environ.items() if _is_secret(name, value))
+    named = (os.environ[name] for name in os.environ if _names_secret(name))
+    values = (value for value in named if len(value) >= _SHORTEST_SECRET)
     for value in sorted(values, key=len, reverse=True):
         text = text.replace(value, secrets.MASK)
     return secrets.mask(text).encode(errors="replace").decode()
 
 
-def _is_secret(name: str, value: str) -> bool:
-    named = secrets.names_secret(name) or name.upper().endswith(("_TOKEN", "_KEY"))
-    return named and len(value) >= _SHORTEST_SECRET
+@cache
+def _names_secret(name: str) -> bool:
+    return secrets.names_secret(name) or name.upper().endswith(("_TOKEN", "_KEY"))
 
 
 def _masked_bytes(data: bytearray) -> bytes:

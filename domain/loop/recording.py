@@ -43,6 +43,9 @@ def started(loop: str, charter: Charter, limits: e.LoopLimits) -> e.LoopStarted:
 
 def inspect(charter: Charter, checks: CheckRun, changes: Sequence[Change]) -> Inspection:
     """`changes` are all since the start."""
+    # The checks run the agent's code, which can leave a file that steers their runner.
+    made = (Change(path=path, status="added") for path in checks.by_products)
+    changes = [*changes, *changed_tests(made, ())]
     protected = Protected(charter.assignment.protect).touched_by(changes)
     faults = [_fault(result) for result in checks.results if not result.passed]
     if protected:

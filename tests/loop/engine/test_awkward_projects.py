@@ -96,13 +96,11 @@ def test_a_check_that_prints_a_gigabyte_is_kept_in_part(project):
     assert len(content) < 500_000
 
 
-def test_an_agent_may_delete_the_skills_folder(project):
-    loop(f"rm -rf .oh-my-pi; {FIX}")
+def test_an_agent_may_delete_the_skills_folder_and_block_it_for_a_while(project):
+    block = "mkdir .oh-my-pi; : > .oh-my-pi/ralph"
+    ran = loop(f"rm -rf .oh-my-pi; {block}; {FIX}", f"rm -rf .oh-my-pi; {PASSES}")
+    assert "cannot write in" in ran.err
     assert (state(project)["current_phase"], len(progress(project))) == ("complete", 1)
-
-
-def test_a_state_folder_that_cannot_be_written_stops_nothing(project):
-    assert "cannot write in" in loop(f"rm -rf .oh-my-pi; : > .oh-my-pi; {FIX}").err
 
 
 def test_what_a_hook_reformats_is_checked_verified_and_committed(project):

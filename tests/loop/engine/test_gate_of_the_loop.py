@@ -61,16 +61,10 @@ def test_an_agent_that_only_says_it_is_done_stalls_and_no_verifier_is_paid(proje
     assert "exited with 1" in done["reason"]
 
 
-def test_the_same_failure_stalls_though_files_and_timings_change(project):
-    check = "echo failed in 0.$$s; false"
-    done = loop("echo more >> notes.txt", check=check, expect=1).json
-    assert (done["iteration"], "failed the same way" in done["reason"]) == (3, True)
-
-
-def test_new_failures_go_on_until_max_iterations(project):
-    check = "cat calc.py; false"
-    done = loop("echo more >> calc.py", PASSES, "--max-iterations", 4, check=check, expect=1).json
-    assert (done["cause"], done["iteration"]) == ("max_iterations", 4)
+def test_a_new_failure_is_progress_but_the_same_one_with_new_timings_stalls(project):
+    check = "head -n 5 calc.py; echo failed in 0.$$s; false"  # It changes until iteration 2.
+    done = loop("echo more >> calc.py", check=check, expect=1).json
+    assert (done["iteration"], "failed the same way" in done["reason"]) == (4, True)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +75,8 @@ def test_new_failures_go_on_until_max_iterations(project):
     ],
 )
 def test_any_objection_fails_though_the_tests_pass(project, answer, criterion, violations):
-    assert loop(FIX, says(answer), *ONCE, expect=1).json["commit"] is None
+    done = loop(FIX, says(answer), *ONCE, expect=1).json
+    assert (done["cause"], done["commit"]) == ("max_iterations", None)
     last = progress(project)[-1]
     assert last["acceptance_criteria_status"] == {"AC-1": criterion}
     assert last["boundary_violations"] == violations
@@ -133,6 +128,13 @@ def test_a_protected_path_blocks_completion(project, cheat):
     loop(f"{FIX}; {cheat}", PASSES, "--protect", "test_*.py", *ONCE, expect=1)
     assert "verifier" not in roles()
     assert "protected path changed: test_" in progress(project)[-1]["boundary_violations"][0]
+
+
+def test_runner_settings_that_the_agents_code_writes_during_the_checks_are_seen(project):
+    agent = f"[ $RALPH_ROLE = fixer ] && exit 127; {FIX}; echo ': > conftest.py' > code.sh"
+    loop(agent, PASSES, "--protect", "conftest.py", check="sh code.sh || :", expect=4)
+    checked = events("loop.checked")[-1]
+    assert (checked["protected"], checked["tests_changed"]) == (1, True)
 
 
 @pytest.mark.parametrize(("answer", "code"), [("YES", 1), (None, 4), ("NO", 0)])
