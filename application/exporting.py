@@ -1,11 +1,12 @@
 """Committed results, from one snapshot of a ledger that has just passed its audit."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from ..adapters.files import Drafts, replacing_beside
 from ..domain.dispatch.campaign import Campaign
 from ..domain.dispatch.naming import JobName
 from ..domain.dispatch.terms import Status
@@ -68,10 +69,11 @@ def export(
     """
     fileset = FileSet.of([Path(path) for path in out])
     fileset.require_writable(ledger.path, force)
-    earlier = fileset.covered_before()
-    with ExitStack() as drafts:
+    earlier, folder = fileset.covered_before(), fileset.records.parent
+    with ledger.store.copying_to(folder), replacing_beside(fileset.records) as drafts:
         with _opened(ledger, jobs, since, with_evidence, allow_dirty) as source:
             done = _write(ledger, source, fileset, drafts, earlier, signed=not allow_dirty)
+        drafts.finish()
         if done.signed_by:
             event = ExportSigned(
                 file_sha256=done.sha256, checkpoint_size=done.events, results=done.exported
@@ -116,7 +118,7 @@ def _write(
     ledger: Ledger,
     source: Source,
     fileset: FileSet,
-    drafts: ExitStack,
+    drafts: Drafts,
     earlier: Sequence[Path],
     signed: bool,
 ) -> Exported:

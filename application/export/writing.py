@@ -3,14 +3,13 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
 import orjson
 
-from ...adapters import files
+from ...adapters.files import Drafts
 from ...domain.export.deliverable import Deliverable
 from ...domain.export.statement import Digests, Statement, Subject
 from ...domain.jsontext import JsonObject
@@ -33,9 +32,7 @@ def records(source: Source) -> Iterator[JsonObject]:
 
 
 class Writing:
-    """The drafts take their places when `drafts` closes with no error."""
-
-    def __init__(self, source: Source, fileset: FileSet, drafts: ExitStack, signed: bool) -> None:
+    def __init__(self, source: Source, fileset: FileSet, drafts: Drafts, signed: bool) -> None:
         self.digests: dict[Path, str] = {}
         self.written: Counter[str] = Counter()
         self.not_reviewed = 0
@@ -82,7 +79,7 @@ class Writing:
         return file.digest()
 
     def _draft(self, path: Path) -> "_Hashing":
-        return _Hashing(self._drafts.enter_context(files.replacing(path)))
+        return _Hashing(self._drafts.open(path.name))
 
 
 class _Hashing:

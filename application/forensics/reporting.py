@@ -40,7 +40,7 @@ def write_report(ledger: Ledger, out: PathName) -> WrittenReport:
         sections = [section for make in SECTIONS for section in make(case)]
         # Telling a story renders its requests again, which can find what the audit does not.
         clean = findings.clean and case.examination.verification.verified
-        with files.replacing(path) as file:
+        with ledger.store.copying_to(path.parent), files.replacing(path) as file:
             write_page(
                 file, findings.origin or "unknown origin", [_verdict(case, clean), *sections]
             )
