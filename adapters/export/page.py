@@ -1,6 +1,7 @@
 """The HTML: one file to read or print, which runs nothing and loads nothing."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
@@ -11,9 +12,12 @@ from markupsafe import Markup
 
 from ...domain.export import deliverable as terms
 from ...domain.export.deliverable import Deliverable
+from ...domain.markdown import TooIntricate, metered
+
+MAX_MARKDOWN_CHARS = 200_000
 
 # With these off, a link or an image stays the text that the model wrote, address and all.
-_MARKDOWN = (
+_MARKDOWN = metered(
     MarkdownIt("commonmark", {"html": False, "breaks": True})
     .enable(["table", "strikethrough"])
     .disable(["link", "image", "autolink", "reference"])
@@ -38,9 +42,13 @@ def _is_array(value: Any) -> bool:
 
 
 def _markdown(text: str) -> Markup:
-    tokens = _MARKDOWN.parse(text)
-    _demote_headings(tokens)
-    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+    """Text that would take too long to lay out is shown whole, as it was written."""
+    if len(text) <= MAX_MARKDOWN_CHARS:
+        with suppress(TooIntricate):
+            tokens = _MARKDOWN.parse(text)
+            _demote_headings(tokens)
+            return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+    return Markup("<pre>{}</pre>").format(text)
 
 
 def _demote_headings(tokens: Sequence[Token]) -> None:

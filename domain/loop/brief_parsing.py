@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -10,6 +11,7 @@ from markdown_it.tree import SyntaxTreeNode
 from .. import jsontext
 from ..errors import InputError
 from ..jsontext import JsonObject
+from ..markdown import TooIntricate, metered
 from .brief import Brief, Document, Kind, numbered
 
 MAX_ITEM_CHARS = 450_000
@@ -41,7 +43,7 @@ Found = dict[Kind, list[str]]
 def parse_brief(state: Document | None, spec: Document | None, plan: Document | None) -> Brief:
     """Each kind of item comes from the first file that has any."""
     sources = [_from_state(state)] if state else []
-    sources += [_Outline(each.text).found for each in (spec, plan) if each]
+    sources += [_from_markdown(each) for each in (spec, plan) if each]
     items = []
     for kind in _STATE_KEYS:
         items += next(filter(None, (numbered(kind, each.get(kind, ())) for each in sources)), [])
@@ -72,6 +74,16 @@ def _from_state(state: Document) -> Found:
         kind: [text for key in keys for text in _texts(document.get(key), f"{state.path}: {key}")]
         for kind, keys in _STATE_KEYS.items()
     }
+
+
+def _from_markdown(document: Document) -> Found:
+    try:
+        return _Outline(document.text).found
+    except TooIntricate:
+        raise InputError(
+            f"{document.path}: it has too many paragraphs, list items and table cells for a "
+            "brief; split the task"
+        ) from None
 
 
 def _texts(listed: object, place: str) -> Iterator[str]:
@@ -107,8 +119,15 @@ class _Outline:
         self.found: Found = defaultdict(list)
         self._headings: list[tuple[str, Kind | None]] = []
         self._kind: Kind | None = None
-        parser = MarkdownIt().enable("table").disable("inline")
-        blocks = SyntaxTreeNode(parser.parse(markdown)).children
+        parser = metered(MarkdownIt().enable("table").disable("inline"))
+        root = SyntaxTreeNode(parser.parse(markdown))
+        # A node's own `next_sibling` searches all of its siblings.
+        self._following = {
+            block: after
+            for node in root.walk()
+            for block, after in zip_longest(node.children, node.children[1:])
+        }
+        blocks = root.children
         titles = [block for block in blocks if block.tag == "h1"]
         # "# Add constraints to the schema" names the document, not a section of it.
         if len(titles) == 1 and any(block.tag == "h2" for block in blocks):
@@ -120,7 +139,7 @@ class _Outline:
         if block.type == "heading":
             self._open(block.tag, _text(block))
         elif block.type == "paragraph":
-            self._read_paragraph(_text(block), introduces=block.next_sibling)
+            self._read_paragraph(_text(block), introduces=self._following[block])
         elif block.type.endswith("_list"):
             for entry in block.children:
                 self._read_entry(entry)
