@@ -18,7 +18,8 @@ from .dispatch.reviewing import retry, revise, withdraw
 from .dispatch.running import RunSummary, run
 from .dispatch.seeding import enqueue, seed
 from .doctor import doctor as diagnose
-from .exporting import export, results
+from .exporting.exporter import export, results
+from .exporting.verifying import verify
 from .forensics.loop_stories import replay_loop
 from .forensics.rebuilding import rebuild
 from .forensics.replaying import replay
@@ -31,7 +32,6 @@ from .loop.cancelling import cancel_loop
 from .loop.progress import LoopProgress
 from .loop.running import LoopSummary, resume_loop, run_loop
 from .overview import status
-from .verifying import verify
 
 __all__ = [
     "Audit",

@@ -16,10 +16,10 @@ from .dispatch.inspection import JobSummary, jobs
 from .dispatch.recording import CallReport
 from .dispatch.running import RunSummary, run
 from .dispatch.seeding import seed
-from .exporting import Exported, export, results
+from .exporting.exporter import Exported, export, results
+from .exporting.verifying import Verification, verify
 from .ledger.handle import Ledger
 from .ledger.inspection import public_key
-from .verifying import Verification, verify
 
 MODELS = {
     Tier.T1: provider.WORKER_MODEL,

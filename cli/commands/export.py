@@ -42,13 +42,13 @@ def export(session: Session, out: tuple[Path, ...], force: bool, **selection: An
 
     With --out they are signed, and the export is recorded. Without it they are printed.
     """
-    from ...application import exporting
+    from ...application.exporting import exporter
 
     if out:
-        done = exporting.export(session.ledger, *out, force=force, **selection)
+        done = exporter.export(session.ledger, *out, force=force, **selection)
         session.show(done, "export.written")
     else:
-        write_json_lines(exporting.results(session.ledger, **selection))
+        write_json_lines(exporter.results(session.ledger, **selection))
 
 
 @click.command(epilog=example("ralph verify results.jsonl --key ledger.vkey"))
@@ -57,7 +57,7 @@ def export(session: Session, out: tuple[Path, ...], force: bool, **selection: An
 @with_session
 def verify(session: Session, file: Path) -> Exit:
     """Check an export against a public key, with no ledger."""
-    from ...application.verifying import verify
+    from ...application.exporting.verifying import verify
 
     given = click.get_current_context().params
     found = verify(file, keys=given["keys"], trust=given["trust"])

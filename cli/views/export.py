@@ -10,8 +10,8 @@ from ...domain.jsontext import JsonObject
 from .parts import console, count_of, facts, say, status_line, text
 
 if TYPE_CHECKING:
-    from ...application.exporting import Exported
-    from ...application.verifying import Verification
+    from ...application.exporting.exporter import Exported
+    from ...application.exporting.verifying import Verification
     from ...domain.export.custody import Anchoring
 
 _PROBLEMS_SHOWN = 20

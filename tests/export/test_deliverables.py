@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ralph.application import run, seed
-from ralph.application.verifying import verify
+from ralph.application import run, seed, verify
 from support.campaigns import Scripted, section
 from support.commands import ralph
 from support.exports import HOSTILE, Sent, campaign, vendor_notes

@@ -13,13 +13,13 @@ from ralph.application import (
     VerificationError,
     audit,
     events,
+    export,
     results,
     revise,
     run,
     seed,
     withdraw,
 )
-from ralph.application.exporting import export
 from ralph.domain.export.paths import Paths
 from ralph.domain.export.statement import checkpoint_in
 from ralph.domain.ledger import merkle

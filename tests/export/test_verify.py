@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from ralph.application import Ledger, audit, checkpoint, run, seed
-from ralph.application.verifying import verify
+from ralph.application import Ledger, audit, checkpoint, run, seed, verify
 from ralph.domain.export import commit
 from ralph.domain.export.proof import Unproven, read_exhibits
 from ralph.domain.ledger.checkpoint import Checkpoint

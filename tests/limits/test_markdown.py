@@ -3,8 +3,7 @@ from pathlib import Path
 import pytest
 
 from ralph.adapters.loop.briefs import read_brief
-from ralph.application import InputError
-from ralph.application.exporting import export
+from ralph.application import InputError, export
 from ralph.domain import markdown
 from support.exports import vendor_notes
 

@@ -5,9 +5,7 @@ from base64 import b64decode
 from hashlib import sha256
 from pathlib import Path
 
-from ralph.application import public_key, run, seed
-from ralph.application.exporting import export
-from ralph.application.verifying import verify
+from ralph.application import export, public_key, run, seed, verify
 from ralph.domain.export import dsse
 from ralph.domain.export.statement import PAYLOAD_TYPE
 from ralph.domain.ledger.note import VerifierKey

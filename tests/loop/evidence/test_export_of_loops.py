@@ -5,7 +5,7 @@ import pytest
 
 from ralph.application import Ledger
 from ralph.application.auditing import audited
-from ralph.application.export.source import Source
+from ralph.application.exporting.source import Source
 from ralph.domain.export.completion import CompletedLoop, check
 from ralph.domain.export.proof import Unproven
 from ralph.domain.export.selection import Selection

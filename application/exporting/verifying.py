@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..adapters.files import read_bounded
-from ..adapters.trust_file import MAX_ENVELOPE_BYTES, PathName, given_trust
-from ..domain.errors import InputError, VerificationError
-from ..domain.export.custody import Anchoring, check_anchor, check_signer
-from ..domain.export.dsse import Envelope
-from ..domain.export.proof import Unproven
-from ..domain.export.statement import Statement
-from ..domain.jsontext import JsonObject
-from ..domain.ledger.trust import Assurance, Trust
-from .export import totals
-from .export.checking import Lines
-from .export.fileset import FileSet, digest_of
+from ...adapters.files import read_bounded
+from ...adapters.trust_file import MAX_ENVELOPE_BYTES, PathName, given_trust
+from ...domain.errors import InputError, VerificationError
+from ...domain.export.custody import Anchoring, check_anchor, check_signer
+from ...domain.export.dsse import Envelope
+from ...domain.export.proof import Unproven
+from ...domain.export.statement import Statement
+from ...domain.jsontext import JsonObject
+from ...domain.ledger.trust import Assurance, Trust
+from . import totals
+from .checking import Lines
+from .fileset import FileSet, digest_of
 
 MAX_LINE_BYTES = 128_000_000
 MAX_PROBLEMS_LISTED = 100

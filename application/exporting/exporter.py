@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ..adapters.files import Drafts, replacing_beside
-from ..domain.dispatch.campaign import Campaign
-from ..domain.dispatch.naming import JobName
-from ..domain.dispatch.terms import Status
-from ..domain.errors import InputError, VerificationError
-from ..domain.export.selection import Selection, read_since
-from ..domain.jsontext import JsonObject
-from ..domain.ledger.events import ExportSigned
-from .auditing import audited
-from .export import totals
-from .export.fileset import FileSet
-from .export.sorts import SORTS
-from .export.source import Source
-from .export.writing import Writing, records
-from .ledger.handle import Ledger, PathName
+from ...adapters.files import Drafts, replacing_beside
+from ...domain.dispatch.campaign import Campaign
+from ...domain.dispatch.naming import JobName
+from ...domain.dispatch.terms import Status
+from ...domain.errors import InputError, VerificationError
+from ...domain.export.selection import Selection, read_since
+from ...domain.jsontext import JsonObject
+from ...domain.ledger.events import ExportSigned
+from ..auditing import audited
+from ..ledger.handle import Ledger, PathName
+from . import totals
+from .fileset import FileSet
+from .sorts import SORTS
+from .source import Source
+from .writing import Writing, records
 
 Since = int | str | datetime | None
 
