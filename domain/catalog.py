@@ -35,7 +35,3 @@ def decode(data: bytes) -> Event:
 def _any_event() -> Callable[[bytes], Event]:
     adapter: TypeAdapter[Event] = TypeAdapter(Annotated[AnyEvent, Field(discriminator="type")])
     return adapter.validator.validate_json
-
-
-def decoder() -> Callable[[bytes], Event]:
-    return decode

@@ -18,7 +18,7 @@ from .call_tally import TALLIES, CallTally
 
 class LedgerState:
     def __init__(self, remember_roots_at: Iterable[int] = ()) -> None:
-        self.chain = Chain(catalog.decoder(), remember_roots_at)
+        self.chain = Chain(catalog.decode, remember_roots_at)
         self.custody = Custody()
         self.campaign = Campaign()
         self.calls = CallTally()

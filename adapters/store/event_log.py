@@ -24,7 +24,7 @@ class CanonicalMapper(Mapper[str]):
         return StoredEvent(event.stream, event.version, event.type, encode(event))
 
     def to_domain_event(self, stored_event: StoredEvent) -> Any:
-        return catalog.decoder()(stored_event.state)
+        return catalog.decode(stored_event.state)
 
 
 class EventLog(Application[str]):

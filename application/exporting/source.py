@@ -24,21 +24,20 @@ class Source:
         self.state = history.state
         self.selection = selection
         self.clean = clean
-        self._decode = catalog.decoder()
         self._paths = Paths(history.state.chain.tree.size, history.subtree, self._leaves)
 
     def stream(self, name: str, types: Collection[str]) -> Iterator[Exhibit[Any]]:
         for _, _, _, topic, data in self.history.snapshot.stream(name):
             if topic in types:
                 try:
-                    yield Exhibit(self._decode(data), data)
+                    yield Exhibit(catalog.decode(data), data)
                 except ValueError:
                     if self.clean:
                         raise
 
     def exhibit(self, seq: int) -> Exhibit[Any]:
         data = self.history.snapshot.event_bytes(seq) or b""
-        return Exhibit(self._decode(data), data)
+        return Exhibit(catalog.decode(data), data)
 
     def content(self, seq: int) -> Content | None:
         try:

@@ -97,17 +97,16 @@ class Examination:
 
     def events(self, start: int = 0, end: int | None = None) -> Iterator[tuple[Event, bool]]:
         """Each event that can be told, and whether a trusted signature covers it."""
-        decode, snapshot = catalog.decoder(), self.history.snapshot
+        snapshot = self.history.snapshot
         end = self.verification.events if end is None else end
         for seq, _, _, _, data in snapshot.events(start, min(end, self.sound)):
-            yield decode(data), self._all_signed or self._proves(seq, data)
+            yield catalog.decode(data), self._all_signed or self._proves(seq, data)
         if end > self.sound and not self.verification.verified:
             yield from self._past_the_damage(max(start, self.sound), end)
 
     def sound_events(self) -> Iterator[Event]:
         """The events that `state` is folded from."""
-        decode = catalog.decoder()
-        return (decode(row[4]) for row in self.history.snapshot.events(0, self.sound))
+        return (catalog.decode(row[4]) for row in self.history.snapshot.events(0, self.sound))
 
     def _past_the_damage(self, start: int, end: int) -> Iterator[tuple[Event, bool]]:
         snapshot = self.history.snapshot
@@ -117,7 +116,7 @@ class Examination:
             with suppress(Refused, ValueError), snapshot.errors_named():  # Already reported.
                 data = snapshot.event_bytes(seq)
                 if data and self._proves(seq, data):
-                    yield catalog.decoder()(data), True
+                    yield catalog.decode(data), True
 
     def _proves(self, seq: int, data: object) -> bool:
         return self._prover is not None and self._prover.proves(seq, data)

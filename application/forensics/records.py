@@ -78,7 +78,7 @@ class ProvenRecords:
         if data is None or not self._prover.proves(seq, data):
             refuse(Violation("inclusion", seq, "it is not in the signed tree"))
         with damage_named(seq):
-            return catalog.decoder()(data)
+            return catalog.decode(data)
 
 
 class AuditedRecords:
@@ -89,8 +89,7 @@ class AuditedRecords:
         self._history = examination.history
 
     def stream(self, name: str) -> list[Event]:
-        decode = catalog.decoder()
-        return [decode(data) for *_, data in self._history.snapshot.stream(name)]
+        return [catalog.decode(data) for *_, data in self._history.snapshot.stream(name)]
 
     def content(self, seq: int) -> Content:
         return self._history.content(seq)

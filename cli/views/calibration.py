@@ -3,7 +3,8 @@
 from dataclasses import astuple
 from typing import TYPE_CHECKING
 
-from .parts import console, count_of, dollars, facts, heading, say, table, text
+from ...domain.wording import count_of
+from .parts import console, dollars, facts, heading, say, table, text
 
 if TYPE_CHECKING:
     from ...application.dispatch.calibrating import Calibration

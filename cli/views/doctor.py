@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from rich.table import Table
 
-from .parts import console, count_of, say, text
+from ...domain.wording import count_of
+from .parts import console, say, text
 
 if TYPE_CHECKING:
     from ...application.findings import Diagnosis

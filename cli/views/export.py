@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from ...domain.jsontext import JsonObject
-from .parts import console, count_of, facts, say, status_line, text
+from ...domain.wording import count_of
+from .parts import console, facts, say, status_line, text
 
 if TYPE_CHECKING:
     from ...application.exporting.exporter import Exported

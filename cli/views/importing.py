@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from .parts import console, count_of, facts, say, status_line
+from ...domain.wording import count_of
+from .parts import console, facts, say, status_line
 from .status import budget_facts
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from ...domain.money import to_dollars
-from .parts import count_of, dollars, new_console, text
+from ...domain.wording import count_of
+from .parts import dollars, new_console, text
 
 if TYPE_CHECKING:
     from ...application.dispatch.dispatcher import Progress

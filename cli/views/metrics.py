@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from .parts import console, count_of, dollars, facts, status_line, table
+from ...domain.wording import count_of
+from .parts import console, dollars, facts, status_line, table
 
 if TYPE_CHECKING:
     from ...projections.metrics import Metrics

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from ...domain.wording import count_of
 from ...projections.replay.sentence import Tone
 from ...projections.replay.timeline import Entry
-from .parts import console, count_of, say, text
+from .parts import console, say, text
 
 if TYPE_CHECKING:
     from ...application.forensics.examination import Verification

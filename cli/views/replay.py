@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from ...domain.wording import count_of
 from ...projections.replay.loop_wording import loop_cost
 from ...projections.replay.sentence import Tone
 from ...projections.replay.timeline import Entry
 from .loop_story import standing
 from .narrative import hanging, sentence, stamp, verdict
-from .parts import console, count_of, facts, heading, say, status_line, table, text
+from .parts import console, facts, heading, say, status_line, table, text
 from .status import budget_facts
 
 if TYPE_CHECKING:

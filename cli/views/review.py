@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from .parts import count_of, say, text
+from ...domain.wording import count_of
+from .parts import say, text
 
 if TYPE_CHECKING:
     from ...application.dispatch.reviewing import Revived, Withdrawn

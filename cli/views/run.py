@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .parts import console, count_of, facts, say, status_line, text
+from ...domain.wording import count_of
+from .parts import console, facts, say, status_line, text
 from .status import spend, suggest_review
 
 if TYPE_CHECKING:

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from .parts import console, count_of, dollars, facts, say
+from ...domain.wording import count_of
+from .parts import console, dollars, facts, say
 
 if TYPE_CHECKING:
     from ...application.dispatch.seeding import Seeded

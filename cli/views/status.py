@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ...domain.wording import count_of
 from . import loop
-from .parts import console, count_of, dollars, facts, say, status_line, text
+from .parts import console, dollars, facts, say, status_line, text
 
 if TYPE_CHECKING:
     from ...application.overview import Overview

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from ...domain.wording import count_of
 from ...projections.replay.quotes import Claim
 from ...projections.replay.sentence import Tone
 from ...projections.replay.story import Cost, Generation, Step, Story
 from .narrative import hanging, sentence, stamp, verdict
-from .parts import console, count_of, facts, heading, say, status_text, text
+from .parts import console, facts, heading, say, status_text, text
 from .status import spend
 
 if TYPE_CHECKING:

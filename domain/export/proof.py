@@ -52,7 +52,7 @@ def read_exhibits(written: Any, checkpoint: Checkpoint) -> list[Exhibit[Event]]:
 
 def _read_exhibit(written: JsonObject, checkpoint: Checkpoint) -> Exhibit[Event]:
     data = written["event"].encode()
-    event = catalog.decoder()(data)
+    event = catalog.decode(data)
     path = [decode_base64(step, f"the path of event {event.seq}") for step in written["path"]]
     if not verify_inclusion(leaf_hash(data), event.seq, checkpoint.size, path, checkpoint.root):
         raise Unproven(f"event {event.seq} of its proof is not in the signed log")

@@ -242,7 +242,6 @@ def warm_up():
             for value in [*vars(importlib.import_module(module.name)).values()]:
                 if type(value) is type(BaseModel) and value is not BaseModel:
                     value.model_rebuild()
-    importlib.import_module("ralph.domain.catalog").decoder()
 
 
 def passes(item, number):
