@@ -205,3 +205,19 @@ def test_a_dependencys_payload_is_read_only_for_a_quote_that_is_nowhere_else(led
         assert up.payload in read
         with pytest.raises(Rejected, match="is not in an excerpt"):
             check(quote="40 people in Bergen")
+
+
+def test_deleted_rows_are_named_until_withdrawn_and_another_sheets_are_not():
+    vendors = [f"V{number}" for number in range(13)]
+    write_pages(*vendors, "Oslo")
+    write("towns.csv", "Town\nOslo")
+    ralph("seed", "towns.csv", "--task", "Describe {Town}", "--sources", "pages")
+    write("vendors.csv", "\n".join(["Vendor", *vendors]))
+    assert seed_sheet("--update").json["warnings"] == []
+    write("vendors.csv", "Vendor\nV0")
+    (warning,) = seed_sheet("--update").json["warnings"]
+    assert '12 jobs: "V1", ' in warning and '"V10", and 2 more' in warning
+    assert "ralph review withdraw" in warning
+    ralph("review", "withdraw", "V1")
+    write("vendors.csv", "Vendor,New column\nV0,x")
+    assert '11 jobs: "V2", ' in seed_sheet("--update").json["warnings"][0]
