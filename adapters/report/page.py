@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from importlib.resources import files
+from pathlib import Path
 from typing import BinaryIO
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
@@ -23,6 +24,11 @@ class Section:
     values: Mapping[str, object]
     summary: str | None = None
     """What was left out because of the ledger's size."""
+
+
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'<meta name="generator" content="ralph report">' in file.read(200)
 
 
 def write_page(file: BinaryIO, origin: str, sections: Sequence[Section]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...adapters import files
-from ...adapters.report.page import Section, write_page
+from ...adapters.report.page import Section, is_report, write_page
 from ...domain.errors import InputError
 from ..auditing import audited
 from ..ledger.handle import Ledger, PathName
@@ -32,9 +32,14 @@ class WrittenReport:
     """What the page says that it left out, because of the ledger's size."""
 
 
-def write_report(ledger: Ledger, out: PathName) -> WrittenReport:
+def write_report(ledger: Ledger, out: PathName, *, force: bool = False) -> WrittenReport:
     """It is written even when the audit fails, and then says so first."""
     path = _destination(Path(out), ledger)
+    if path.exists() and not (force or (path.is_file() and is_report(path))):
+        raise InputError(
+            f"{path} exists, and is not an earlier report; "
+            "choose another name for --out, or pass --force to replace it"
+        )
     with audited(ledger) as (findings, history):
         case = Case(findings, Examination(history, findings.violations))
         sections = [section for make in SECTIONS for section in make(case)]

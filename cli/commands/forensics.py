@@ -133,12 +133,13 @@ def _conclude(verification: "Verification") -> Exit:
 
 @click.command(epilog=example("ralph report --out report.html"))
 @click.option("--out", required=True, type=Path, metavar="FILE.html", help="Where to write it.")
+@click.option("--force", is_flag=True, help="Replace a file that is not an earlier report.")
 @reads
-def report(session: Session, out: Path) -> Exit:
+def report(session: Session, out: Path, force: bool) -> Exit:
     """Audit, then write one self-contained page for a person to read."""
     from ...application.forensics.reporting import write_report
 
-    written = write_report(session.ledger, out)
+    written = write_report(session.ledger, out, force=force)
     session.show(written, "replay.report")
     return Exit.DONE if written.audit_clean else Exit.CHECK_FAILED
 
