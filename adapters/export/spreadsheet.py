@@ -65,10 +65,11 @@ def _distinct(own: Sequence[str], inputs: Sequence[str]) -> Iterator[str]:
 def _cells(entry: Entry) -> dict[str, str]:
     reviewed = "reviewed" if entry.reviewed else NOT_REVIEWED
     reservations = "; ".join(entry.reservations)
+    minor = reservations and f"accepted with minor issues: {reservations}"
     return {
         "ref": entry.title,
         "status": entry.status,
-        "reason": entry.reason or (reservations and f"accepted with minor issues: {reservations}"),
+        "reason": "\n".join(filter(None, (entry.reason, entry.caution, minor))),
         "reviewed": reviewed if entry.committed else "",
         "result": _in_words(entry.result) if entry.committed else "",
         "sources": "\n".join(entry.sources),

@@ -12,6 +12,7 @@ from ...domain.dispatch.job import Job
 from ...domain.dispatch.terms import Setback, Status
 from ...domain.export.commit import proven_fields
 from ...domain.export.deliverable import Deliverable, Entry, Heading
+from ...domain.export.grounds import in_words, title
 from . import loops
 from .jobs import selected
 from .source import DAMAGE, Source
@@ -67,7 +68,7 @@ def _is_recent(source: Source, job: Job) -> bool:
 
 def _heading(job: Job) -> Heading:
     reviewed = job.status is Status.COMMITTED and job.verdict is not None
-    return Heading(job.id, job.ref or f"job {job.id}", job.status, reviewed)
+    return Heading(job.id, title(job), job.status, reviewed)
 
 
 def _entry(source: Source, job: Job) -> Entry:
@@ -86,10 +87,11 @@ def _entry(source: Source, job: Job) -> Entry:
         if source.clean:
             raise
         return Entry(**known, reason="its events cannot be read")
-    made = record["provenance"]
+    made, lost = record["provenance"], source.lost_ground.get(job.id)
     return Entry(
         **known,
         result=record["result"],
+        caution=in_words(lost) if lost else None,
         reservations=(record["critic_review"] or {}).get("MINOR_ISSUES", ()),
         worker=_named(made["worker_model"]) or made["revised_by"],
         critic=_named(made["critic_model"]),

@@ -17,7 +17,7 @@ from ...domain.ledger.events import ExportSigned
 from ..auditing import audited
 from ..ledger.handle import Ledger, PathName
 from . import totals
-from .fileset import FileSet
+from .fileset import Earlier, FileSet, is_deliverable, list_digests
 from .sorts import SORTS
 from .source import Source
 from .writing import Writing, records
@@ -51,7 +51,7 @@ def results(
 ) -> Iterator[JsonObject]:
     """A record for each committed job, in order of id. Nothing is signed or appended."""
     with _opened(ledger, jobs, since, with_evidence, allow_dirty) as source:
-        yield from records(source)
+        yield from records(source, ledger.warn)
 
 
 def export(
@@ -68,8 +68,10 @@ def export(
     No file takes its place until the export is in the log. `allow_dirty` signs and appends nothing.
     """
     fileset = FileSet.of([Path(path) for path in out])
-    fileset.require_writable(ledger.path, force)
-    earlier, folder = fileset.covered_before(), fileset.records.parent
+    fileset.require_writable(ledger.path)
+    earlier, folder = Earlier.of(fileset), fileset.records.parent
+    if not force:
+        earlier.require_nothing_lost(fileset)
     with ledger.store.copying_to(folder), replacing_beside(fileset.records) as drafts:
         with _opened(ledger, jobs, since, with_evidence, allow_dirty) as source:
             done = _write(ledger, source, fileset, drafts, earlier, signed=not allow_dirty)
@@ -83,11 +85,10 @@ def export(
                 with writer.transaction(ledger.actor) as transaction:
                     transaction.append(event)
                 writer.publish()
-    if not done.signed_by:
-        fileset.envelope.unlink(missing_ok=True)
-    for path in earlier:
-        if path.exists() and path not in done.files:
-            ledger.warn(f"{path} is out of date now, and no envelope covers it")
+    (fileset.unsigned_digests if done.signed_by else fileset.envelope).unlink(missing_ok=True)
+    for path in earlier.edited:
+        if path not in done.files:
+            ledger.warn(f"{path} was edited, so it is left out of date, and no envelope covers it")
     return done
 
 
@@ -119,19 +120,19 @@ def _write(
     source: Source,
     fileset: FileSet,
     drafts: Drafts,
-    earlier: Sequence[Path],
+    earlier: Earlier,
     signed: bool,
 ) -> Exported:
     key = source.history.key
     signer = ledger.keyring.signer(key) if signed and key else None
     writing = Writing(source, fileset, drafts, signed)
-    writing.write_records()
-    for path in fileset.deliverables:
+    # It takes its place first, so that after a kill both the old files and the new are known.
+    listing = drafts.open(fileset.unsigned_digests.name)
+    writing.write_records(ledger.warn)
+    for path in dict.fromkeys([*fileset.deliverables, *filter(is_deliverable, earlier.intact)]):
         writing.write_deliverable(path)
+    listing.write(list_digests([*earlier.intact.items(), *writing.digests.items()]))
     if signer:
-        for path in earlier:
-            if path not in writing.digests:
-                writing.keep_if_current(path)
         writing.write_envelope(signer)
     status_counts = {name: sort.status_counts(source) for name, sort in SORTS.items()}
     return Exported(

@@ -34,11 +34,17 @@ class Drafter:
     def draft(self, job: Job) -> Draft | None:
         """None for a job that committed before `--since`."""
         try:
-            return self._draft(job, Trail(self._source, job))
+            draft = self._draft(job, Trail(self._source, job))
         except DAMAGE:
             if self._source.clean:
                 raise
-            return Draft(_unreadable(job), ())
+            draft = Draft(_unreadable(job), ())
+        if draft:
+            draft.fields["rests_on_withdrawn"] = [
+                {"job_id": lost.job.id, "ref": lost.job.ref, "fate": lost.fate}
+                for lost in self._source.lost_ground.get(job.id, ())
+            ]
+        return draft
 
     def _draft(self, job: Job, trail: Trail) -> Draft | None:
         commit = trail.commit()

@@ -1,9 +1,11 @@
 """What records are made from: one audited snapshot, and what was asked of it."""
 
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import Any
 
 from ...domain import catalog
+from ...domain.export.grounds import Lost, lost_ground
 from ...domain.export.paths import Paths
 from ...domain.export.proof import Exhibit, write_exhibit
 from ...domain.export.selection import Selection
@@ -25,6 +27,10 @@ class Source:
         self.selection = selection
         self.clean = clean
         self._paths = Paths(history.state.chain.tree.size, history.subtree, self._leaves)
+
+    @cached_property
+    def lost_ground(self) -> dict[int, list[Lost]]:
+        return lost_ground(self.state.campaign, self.state.custody.is_redacted)
 
     def stream(self, name: str, types: Collection[str]) -> Iterator[Exhibit[Any]]:
         for _, _, _, topic, data in self.history.snapshot.stream(name):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -11,24 +11,35 @@ import orjson
 
 from ...adapters.files import Drafts
 from ...domain.export.deliverable import Deliverable
+from ...domain.export.grounds import in_words, title
 from ...domain.export.statement import Digests, Statement, Subject
 from ...domain.jsontext import JsonObject
 from ...domain.ledger.note import Signer
+from ...domain.wording import some_of
 from . import attesting, deliverables
-from .fileset import FileSet, digest_of
+from .fileset import FileSet
 from .sorts import SORTS
 from .source import Source
 
 _LINE = orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE
 
 
-def records(source: Source) -> Iterator[JsonObject]:
+def records(source: Source, warn: Callable[[str], object]) -> Iterator[JsonObject]:
+    undermined = []
     for name, sort in SORTS.items():
         for record, exhibits in sort.drafts(source):
             record["sort"] = name
             record["audit_clean"] = source.clean
             record["proof"] = source.prove(exhibits) if source.clean else None
+            if record.get("rests_on_withdrawn"):
+                undermined.append(source.state.campaign.jobs[record["job_id"]])
             yield record
+    if undermined:
+        named = (f"{title(job)} {in_words(source.lost_ground[job.id])}" for job in undermined)
+        warn(
+            f"exported all the same: {some_of(named, len(undermined), '; ')}. "
+            "`ralph review withdraw REF` drops a result"
+        )
 
 
 class Writing:
@@ -41,21 +52,22 @@ class Writing:
         self._drafts = drafts
         self._signed = signed
 
-    def write_records(self) -> None:
+    def write_records(self, warn: Callable[[str], object]) -> None:
         file = self._draft(self._fileset.records)
-        for record in records(self._source):
+        for record in records(self._source, warn):
             self.written[record["sort"]] += 1
             self.not_reviewed += record.get("reviewed") is False
             file.write(orjson.dumps(record, option=_LINE))
         self.digests[self._fileset.records] = file.digest()
 
     def write_deliverable(self, path: Path) -> None:
-        self.digests[path] = self._render(path, self._draft(path))
+        from ...adapters.export import page, spreadsheet
 
-    def keep_if_current(self, path: Path) -> None:
-        """Go on vouching for an earlier deliverable, if it is just what would be written now."""
-        if path.is_file() and (digest := digest_of(path)) == self._render(path, _Hashing(None)):
-            self.digests[path] = digest
+        writer = spreadsheet if path.suffix.lower() == ".csv" else page
+        file = self._draft(path)
+        for part in writer.render(self._deliverable):
+            file.write(part.encode())
+        self.digests[path] = file.digest()
 
     def write_envelope(self, signer: Signer) -> None:
         subjects = [
@@ -70,27 +82,18 @@ class Writing:
     def _deliverable(self) -> Deliverable:
         return deliverables.deliverable(self._source, self._fileset.records, self._signed)
 
-    def _render(self, path: Path, file: "_Hashing") -> str:
-        from ...adapters.export import page, spreadsheet
-
-        writer = spreadsheet if path.suffix.lower() == ".csv" else page
-        for part in writer.render(self._deliverable):
-            file.write(part.encode())
-        return file.digest()
-
     def _draft(self, path: Path) -> "_Hashing":
         return _Hashing(self._drafts.open(path.name))
 
 
 class _Hashing:
-    def __init__(self, file: BinaryIO | None) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._hash = hashlib.sha256()
 
     def write(self, data: bytes) -> None:
         self._hash.update(data)
-        if self._file:
-            self._file.write(data)
+        self._file.write(data)
 
     def digest(self) -> str:
         return self._hash.hexdigest()

@@ -34,7 +34,7 @@ from ..session import Session, example, trust_options, with_session, writes
 @click.option(
     "--allow-dirty", is_flag=True, help="Go on after a failed audit, marking each record. Unsigned."
 )
-@click.option("--force", is_flag=True, help="Replace files that no earlier export wrote.")
+@click.option("--force", is_flag=True, help="Replace files that were edited, or are no export's.")
 @trust_options
 @writes
 def export(session: Session, out: tuple[Path, ...], force: bool, **selection: Any) -> None:

@@ -33,6 +33,8 @@ class Entry(Heading):
     reason: str | None = None
     result: Any = None
     """None unless it is committed: a draft that did not pass is never handed out."""
+    caution: str | None = None
+    """That the result rests on one that no longer stands."""
     reservations: Sequence[str] = ()
     """The minor issues that the critic raised while accepting it."""
     worker: str | None = None

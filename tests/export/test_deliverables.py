@@ -117,11 +117,14 @@ def test_an_edited_or_missing_deliverable_fails_verification(ledger, name):
     assert f"{name} is part of this export, and is missing" in sent.problems()
 
 
-def test_an_earlier_deliverable_stays_covered_only_while_it_is_current(ledger):
+def test_an_earlier_deliverable_is_written_again_unless_it_was_edited(ledger):
     campaign(ledger)
-    key = Sent(ledger, "notes.csv").key
-    ralph("export", "--out", "notes.html")
-    assert verify("notes.csv", keys=[key]).verified
+    key = Sent(ledger, "notes.csv", "notes.html").key
     seed(ledger, [section("later")])
-    assert "notes.csv is out of date" in ralph("export", "--out", "notes.html").err
+    ralph("export", "--out", "notes.csv")
+    assert "later" in Path("notes.html").read_text()
+    assert verify("notes.html", keys=[key]).verified
+    Path("notes.csv").write_text("mine")
+    assert "notes.csv was edited" in ralph("export", "--out", "notes.html").err
+    assert Path("notes.csv").read_text() == "mine"
     assert "not part of this export" in verify("notes.csv", keys=[key]).problems[0]

@@ -148,7 +148,12 @@ def test_a_damaged_ledger_is_refused_or_exported_marked_and_unsigned(done, damag
     ralph("export", "--out", "results.csv", "--out", "results.html", "--allow-dirty")
     records = ralph("export", "--allow-dirty").lines
     assert [(each["audit_clean"], each["proof"]) for each in records] == [(False, None)] * 4
-    assert exported_files() == ["results.csv", "results.html", "results.jsonl"]
+    assert exported_files() == [
+        ".results.jsonl.digests",
+        "results.csv",
+        "results.html",
+        "results.jsonl",
+    ]
     for name in ("results.csv", "results.html"):
         assert "failed its audit" in Path(name).read_text()
     assert not ralph("verify", "results.jsonl", expect=1).json["intact"]

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from ralph.adapters.files import Drafts
 from support.commands import ralph
 from support.custody import vkey, work
 from support.hard_days import Forked, die_at, holding
 
 
-@pytest.mark.parametrize("failing", range(3))
+@pytest.mark.parametrize("failing", range(4))
 def test_a_disk_that_fills_at_any_file_spares_the_whole_old_export(monkeypatch, failing):
     work("a")
     ralph("export", "--out", "notes.csv")
@@ -36,7 +37,9 @@ def test_a_disk_that_fills_at_any_file_spares_the_whole_old_export(monkeypatch, 
 def test_redaction_reaches_what_a_killed_command_left_in_another_folder(command):
     work("a")
     Path("far").mkdir()
-    Forked("log", command, "--out", "far/notes.html", prepare=die_at(os, "fsync")).wait()
+    Forked(
+        "log", command, "--out", "far/notes.html", prepare=die_at(Drafts, "finish", after=True)
+    ).wait()
     assert holding("firm a", "far")
     ralph("redact", "a", "--reason", "asked to", "--yes")
     assert not holding("firm a", "far")

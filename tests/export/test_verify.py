@@ -76,6 +76,7 @@ def test_an_edit_of_any_field_fails_and_only_the_documented_ones_can_be_signed_a
         if sent.verify().verified:
             signed_only.add(place[-1])
     assert signed_only == {
+        "rests_on_withdrawn",
         *("worker_provider", "critic_provider", "worker_prompt_sha256", "critic_prompt_sha256"),
         *("calls", "calls_without_cost", "cost_usd"),
     }
