@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from ...domain.jsontext import JsonObject
-from .parts import console, count_of, facts, say, status_line, text
+from ...domain.wording import count_of
+from .parts import console, facts, say, status_line, text
 
 if TYPE_CHECKING:
-    from ...application.exporting import Exported
-    from ...application.verifying import Verification
+    from ...application.exporting.exporter import Exported
+    from ...application.exporting.verifying import Verification
     from ...domain.export.custody import Anchoring
 
 _PROBLEMS_SHOWN = 20

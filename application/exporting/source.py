@@ -1,9 +1,11 @@
 """What records are made from: one audited snapshot, and what was asked of it."""
 
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import Any
 
 from ...domain import catalog
+from ...domain.export.grounds import Lost, lost_ground
 from ...domain.export.paths import Paths
 from ...domain.export.proof import Exhibit, write_exhibit
 from ...domain.export.selection import Selection
@@ -24,21 +26,24 @@ class Source:
         self.state = history.state
         self.selection = selection
         self.clean = clean
-        self._decode = catalog.decoder()
         self._paths = Paths(history.state.chain.tree.size, history.subtree, self._leaves)
+
+    @cached_property
+    def lost_ground(self) -> dict[int, list[Lost]]:
+        return lost_ground(self.state.campaign, self.state.custody.is_redacted)
 
     def stream(self, name: str, types: Collection[str]) -> Iterator[Exhibit[Any]]:
         for _, _, _, topic, data in self.history.snapshot.stream(name):
             if topic in types:
                 try:
-                    yield Exhibit(self._decode(data), data)
+                    yield Exhibit(catalog.decode(data), data)
                 except ValueError:
                     if self.clean:
                         raise
 
     def exhibit(self, seq: int) -> Exhibit[Any]:
         data = self.history.snapshot.event_bytes(seq) or b""
-        return Exhibit(self._decode(data), data)
+        return Exhibit(catalog.decode(data), data)
 
     def content(self, seq: int) -> Content | None:
         try:

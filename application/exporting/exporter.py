@@ -1,25 +1,26 @@
 """Committed results, from one snapshot of a ledger that has just passed its audit."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ..domain.dispatch.campaign import Campaign
-from ..domain.dispatch.naming import JobName
-from ..domain.dispatch.terms import Status
-from ..domain.errors import InputError, VerificationError
-from ..domain.export.selection import Selection, read_since
-from ..domain.jsontext import JsonObject
-from ..domain.ledger.events import ExportSigned
-from .auditing import audited
-from .export import totals
-from .export.fileset import FileSet
-from .export.sorts import SORTS
-from .export.source import Source
-from .export.writing import Writing, records
-from .ledger.handle import Ledger, PathName
+from ...adapters.files import Drafts, replacing_beside
+from ...domain.dispatch.campaign import Campaign
+from ...domain.dispatch.naming import JobName
+from ...domain.dispatch.terms import Status
+from ...domain.errors import InputError, VerificationError
+from ...domain.export.selection import Selection, read_since
+from ...domain.jsontext import JsonObject
+from ...domain.ledger.events import ExportSigned
+from ..auditing import audited
+from ..ledger.handle import Ledger, PathName
+from . import totals
+from .fileset import Earlier, FileSet, is_deliverable, list_digests
+from .sorts import SORTS
+from .source import Source
+from .writing import Writing, records
 
 Since = int | str | datetime | None
 
@@ -50,7 +51,7 @@ def results(
 ) -> Iterator[JsonObject]:
     """A record for each committed job, in order of id. Nothing is signed or appended."""
     with _opened(ledger, jobs, since, with_evidence, allow_dirty) as source:
-        yield from records(source)
+        yield from records(source, ledger.warn)
 
 
 def export(
@@ -67,11 +68,14 @@ def export(
     No file takes its place until the export is in the log. `allow_dirty` signs and appends nothing.
     """
     fileset = FileSet.of([Path(path) for path in out])
-    fileset.require_writable(ledger.path, force)
-    earlier = fileset.covered_before()
-    with ExitStack() as drafts:
+    fileset.require_writable(ledger.path)
+    earlier, folder = Earlier.of(fileset), fileset.records.parent
+    if not force:
+        earlier.require_nothing_lost(fileset)
+    with ledger.store.copying_to(folder), replacing_beside(fileset.records) as drafts:
         with _opened(ledger, jobs, since, with_evidence, allow_dirty) as source:
             done = _write(ledger, source, fileset, drafts, earlier, signed=not allow_dirty)
+        drafts.finish()
         if done.signed_by:
             event = ExportSigned(
                 file_sha256=done.sha256, checkpoint_size=done.events, results=done.exported
@@ -81,11 +85,10 @@ def export(
                 with writer.transaction(ledger.actor) as transaction:
                     transaction.append(event)
                 writer.publish()
-    if not done.signed_by:
-        fileset.envelope.unlink(missing_ok=True)
-    for path in earlier:
-        if path.exists() and path not in done.files:
-            ledger.warn(f"{path} is out of date now, and no envelope covers it")
+    (fileset.unsigned_digests if done.signed_by else fileset.envelope).unlink(missing_ok=True)
+    for path in earlier.edited:
+        if path not in done.files:
+            ledger.warn(f"{path} was edited, so it is left out of date, and no envelope covers it")
     return done
 
 
@@ -116,20 +119,20 @@ def _write(
     ledger: Ledger,
     source: Source,
     fileset: FileSet,
-    drafts: ExitStack,
-    earlier: Sequence[Path],
+    drafts: Drafts,
+    earlier: Earlier,
     signed: bool,
 ) -> Exported:
     key = source.history.key
     signer = ledger.keyring.signer(key) if signed and key else None
     writing = Writing(source, fileset, drafts, signed)
-    writing.write_records()
-    for path in fileset.deliverables:
+    # It takes its place first, so that after a kill both the old files and the new are known.
+    listing = drafts.open(fileset.unsigned_digests.name)
+    writing.write_records(ledger.warn)
+    for path in dict.fromkeys([*fileset.deliverables, *filter(is_deliverable, earlier.intact)]):
         writing.write_deliverable(path)
+    listing.write(list_digests([*earlier.intact.items(), *writing.digests.items()]))
     if signer:
-        for path in earlier:
-            if path not in writing.digests:
-                writing.keep_if_current(path)
         writing.write_envelope(signer)
     status_counts = {name: sort.status_counts(source) for name, sort in SORTS.items()}
     return Exported(
