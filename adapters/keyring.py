@@ -3,6 +3,7 @@
 ledgers/<origin>/<key id>.pem, <key id>.vkey    never overwritten
 ledgers/<origin>/<key id>.final                 the last checkpoint under a rotated key
 ledgers/<origin>/first-origin                   of a restored ledger
+ledgers/<origin>/began-at                       its size just after a restore that told nothing new
 ledgers/<origin>/checkpoint                     only ever moves forward
 ledgers/<origin>/path                           where the ledger was last written
 paths/<hash of a path>                          which ledger was last written there
@@ -12,16 +13,19 @@ import os
 import re
 from base64 import b64decode
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
+import orjson
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from ..domain.errors import InputError, VerificationError
 from ..domain.ledger.checkpoint import Checkpoint
 from ..domain.ledger.note import FormatError, Signer, VerifierKey
-from ..domain.ledger.trust import Held, OutsideCheckpoint, Trust
+from ..domain.ledger.trust import Held, Occupant, OutsideCheckpoint, Trust
 from . import files
 
 KEY_VARIABLE = "RALPH_SIGNING_KEY"
@@ -42,14 +46,18 @@ class Keyring:
 
     def trust(self, origins: Sequence[str], path: Path) -> Trust:
         """`origins` are all that the ledger has had, the present one last."""
-        keys = []
-        for origin in origins:
-            keys += [_read_vkey(file) for file in sorted(self.folder(origin).glob("*.vkey"))]
-            if supplied := _supplied_signer(origin):
-                keys.append(supplied.key)
-        return Trust(keys, self.outside(origins[-1]), self.occupant(path))
+        keys = [key for origin in origins for key in self.public_keys(origin)]
+        outside, written_at = self.outside(origins[-1]), self.recorded_path(origins[-1])
+        if written_at not in (None, path):
+            outside = [replace(each, written_at=str(written_at)) for each in outside]
+        last = self.occupant(path)
+        return Trust(keys, outside, Occupant(last, str(self.occupant_file(path))) if last else None)
 
     # Keys
+
+    def public_keys(self, origin: str) -> list[VerifierKey]:
+        supplied = _supplied_signer(origin)
+        return _vkeys_in(self.folder(origin)) + ([supplied.key] if supplied else [])
 
     def signer(self, key: VerifierKey) -> Signer:
         supplied = _supplied_signer(key.name)
@@ -141,16 +149,31 @@ class Keyring:
     def occupant(self, path: Path) -> str | None:
         return _read_text(self.occupant_file(path))
 
+    def lost_from(self, path: Path) -> str | None:
+        """For a path that holds no ledger: the origin of the one that it held."""
+        origin = self.occupant(path)
+        # With no checkpoint, it is only a creation that a crash cut short.
+        return origin if origin and (self.folder(origin) / "checkpoint").exists() else None
+
     def occupant_file(self, path: Path) -> Path:
         return self.home / "paths" / _short_hash(os.fsencode(path))
 
     # Where a restored ledger came from
 
-    def first_origin(self, origin: str) -> str:
-        return _read_text(self.folder(origin) / "first-origin") or origin
+    def family_keys(self, first: str) -> list[VerifierKey]:
+        """Every key that a ledger or any restore of it has had here. Each names its origin."""
+        marks = sorted(self.home.glob("ledgers/*/first-origin"))
+        restores = [mark.parent for mark in marks if _read_text(mark) == first]
+        return [key for folder in (self.folder(first), *restores) for key in _vkeys_in(folder)]
 
     def record_first_origin(self, origin: str, first: str) -> None:
         files.write_atomically(self.folder(origin) / "first-origin", first.encode())
+
+    def record_beginning(self, head: Checkpoint) -> None:
+        files.write_atomically(self.folder(head.origin) / "began-at", b"%d" % head.size)
+
+    def is_beginning(self, head: Checkpoint) -> bool:
+        return _read(self.folder(head.origin) / "began-at") == b"%d" % head.size
 
 
 def folder_name(origin: str) -> str:
@@ -170,9 +193,14 @@ def public_pem(key: VerifierKey) -> str:
 
 
 def given_key(text: str) -> VerifierKey:
-    """A verifier key as a user passes it: the key itself, or the name of a file that holds it."""
+    """A verifier key as a user passes it: the key itself, or the name of a file that holds it.
+
+    The file may also be the JSON that `ralph key show` writes to a pipe.
+    """
     in_file = os.path.isfile(text)  # noqa: PTH113 - unlike Path, it takes over-long names calmly
     vkey = files.read_bounded(Path(text), 4096).decode("utf-8-sig", "replace") if in_file else text
+    with suppress(ValueError, TypeError, LookupError):
+        vkey = str(orjson.loads(vkey)["vkey"])
     try:
         return VerifierKey.parse(vkey.strip())
     except FormatError as error:
@@ -196,6 +224,10 @@ def _private_key(data: bytes, place: str) -> Ed25519PrivateKey:
     except (ValueError, TypeError, UnsupportedAlgorithm):
         pass
     raise InputError(f"{place} is not an Ed25519 private key, as plain PEM or 32 bytes in base64")
+
+
+def _vkeys_in(folder: Path) -> list[VerifierKey]:
+    return [_read_vkey(file) for file in sorted(folder.glob("*.vkey"))]
 
 
 def _read_vkey(file: Path) -> VerifierKey:

@@ -16,7 +16,7 @@ from .anchoring.settings import trust_with_anchors
 from .dispatch.result_audit import CLAIMS
 from .ledger import custody_audit, storage_audit
 from .ledger.content_audit import Claim
-from .ledger.custody_audit import Anchored
+from .ledger.custody_audit import Anchored, NotCompared
 from .ledger.handle import Ledger
 from .ledger.history import History
 from .ledger.shared_audit import HELPER, SharedChecks
@@ -40,6 +40,8 @@ class Audit:
     events_past_anchor: int | None = None
     lost_events: int = 0
     """At least this many were signed, and then lost before a restore."""
+    not_compared: list[NotCompared] = field(default_factory=list)
+    """Outside checkpoints from among those events. Nothing shows whether they are genuine."""
     redacted: int = 0
     """Pieces of content that were erased, and so can no longer be checked."""
     unchecked_results: int = 0
@@ -92,6 +94,7 @@ def _examine(snapshot: Snapshot, trust: Trust, helper: SecondCore | None) -> tup
         custody_audit.check_redactions,
         _check_redacted_jobs,
         partial(custody_audit.check_anchors, findings.anchors),
+        partial(custody_audit.check_lost_checkpoints, findings.not_compared),
         storage_audit.check_tree,
         storage_audit.check_projections,
         lambda _: shared.finish(),

@@ -97,7 +97,8 @@ def test_a_staged_restore_rewrites_what_follows_the_last_surviving_anchor_and_sh
 
     lose()
     ralph("restore", "staged.db", *held)
-    found = ralph("audit", *held).json
+    assert broken_rules(*held) == {"lost_checkpoint"}
+    found = ralph("audit", "--key", first, "--checkpoint", early).json
     assert (found["clean"], found["assurance"]) == (True, "anchored")
     assert found["lost_events"] > 0
     assert [anchor["size"] for anchor in found["anchors"]] == [early_size]

@@ -4,7 +4,7 @@ import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -20,7 +20,9 @@ _SIDE_FILES = ("-wal", "-shm", "-journal", ".write-lock")
 
 
 class SqliteStore:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, if_missing: Callable[[], str | None] = lambda: None) -> None:
+        """`if_missing` may know better advice than the usual for a file that is not there."""
+        self._if_missing = if_missing
         # Resolved, so that a symlink cannot give two runs one ledger under two sets of locks.
         self.path = Path(os.path.realpath(path))
         self.stop_file = beside(self.path, ".stop")
@@ -36,9 +38,8 @@ class SqliteStore:
     def require(self) -> None:
         if not self.path.is_file():
             found = "is not a file" if self.exists() else "does not exist"
-            raise InputError(
-                f"no ledger: {self.path} {found}; check --db, or start one with `ralph init`"
-            )
+            advice = self._if_missing() or "check --db, or start one with `ralph init`"
+            raise InputError(f"no ledger: {self.path} {found}; {advice}")
 
     def identity(self) -> tuple[int, int]:
         """Which file the path names. One with two names is refused: each would have its own WAL."""

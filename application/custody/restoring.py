@@ -1,18 +1,18 @@
 """Go on from a backup, a copy or a lost key: the same events, under a new origin and key."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...adapters.keyring import fresh_signer
+from ...adapters.keyring import Keyring, fresh_signer
 from ...adapters.store.sqlite import SqliteStore
 from ...domain.errors import InputError, VerificationError
 from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.events import LedgerRestored
-from ...domain.ledger.note import Signer
+from ...domain.ledger.note import Signer, VerifierKey
 from ...domain.ledger.succession import Succession
-from ...domain.ledger.trust import Held, OutsideCheckpoint, Trust
+from ...domain.ledger.trust import Held, OutsideCheckpoint, Trust, is_by_any
 from ...projections.state import LedgerState
 from ..anchoring import settings
 from ..auditing import examine, require_clean
@@ -20,8 +20,14 @@ from ..ledger import claims
 from ..ledger.creation import check_origin, save_draft
 from ..ledger.handle import Ledger, PathName
 from ..ledger.transaction import Transaction
-from ..ledger.writer import os_errors_named, publish
+from ..ledger.writer import living_at, os_errors_named, publish
 from .handover import handover
+from .rotation import warn_of_stale_variable
+
+_UNDONE = (
+    "Any `redact` or `review withdraw` among the lost events is undone: the text and the result "
+    "are back. Repeat each one before you run or export."
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class Restored:
     """False if no checkpoint was at hand, so that a loss could not have been seen."""
     endorsed: bool
     """Whether the old key vouches for the new. If not, verifiers must be given the new one."""
+    note: str | None
+    """What must be done again, if events were lost or may have been."""
 
 
 def restore(ledger: Ledger, source: PathName, *, origin: str | None = None) -> Restored:
@@ -58,7 +66,7 @@ def restore(ledger: Ledger, source: PathName, *, origin: str | None = None) -> R
             source_store.copy_into(draft, known_as=ledger.path)
             state, known, ahead = _audited(ledger, draft, source)
             keys, size = state.custody.keys, state.chain.tree.size
-            old_origin, lost = keys.origin, keys.loss(size, ahead)
+            old_origin, lost = keys.origin, keys.loss(size, (each.checkpoint for each in ahead))
             old, new = _old_signer(ledger, keys), _new_signer(ledger, keys, origin)
             last = tuple(bytes(checkpoint).decode() for checkpoint in _newest_of_each(known))
             transaction = Transaction(state, None, ledger.actor)
@@ -68,8 +76,13 @@ def restore(ledger: Ledger, source: PathName, *, origin: str | None = None) -> R
             keyring.keep(new)
             keyring.record_first_origin(new.key.name, keys.origins[0])
             head = save_draft(ledger, draft, transaction, new)
+            # Otherwise this restore is the home folder's only sign of the loss.
+            if lost == keys.loss(size, (c.checkpoint for c in ahead if c.held is Held.AT_HOME)):
+                keyring.record_beginning(head)
         publish(keyring, head)
     file = keyring.key_file(new.key)
+    if file.exists():
+        warn_of_stale_variable(ledger, file)
     return Restored(
         ledger=ledger.path,
         origin=new.key.name,
@@ -80,6 +93,7 @@ def restore(ledger: Ledger, source: PathName, *, origin: str | None = None) -> R
         lost_events=lost,
         loss_is_known=bool(known),
         endorsed=old is not None,
+        note=_UNDONE if lost or not known else None,
     )
 
 
@@ -95,33 +109,58 @@ def require_fresh_budget(state: LedgerState) -> None:
 
 def _audited(
     ledger: Ledger, copy: SqliteStore, source: PathName
-) -> tuple[LedgerState, list[Checkpoint], list[Checkpoint]]:
+) -> tuple[LedgerState, list[Checkpoint], list[OutsideCheckpoint]]:
     """The state, the checkpoints known of what is left behind, and those of them that are ahead."""
     with copy.snapshot() as snapshot:
         keys, size = claims.succession(snapshot), snapshot.size()
-        trust = _all_known(ledger, keys)
+        trust = _all_known(ledger, keys, size)
         ahead = [each for each in trust.checkpoints if _shows_loss(each, keys, size)]
         lost = {each.source for each in ahead}
-        held = [each for each in trust.checkpoints if each.source not in lost]
+        # What lies in an earlier loss is no reason to refuse, even if it was named by hand.
+        held = [replace(c, held=Held.IN_FOLDER) for c in trust.checkpoints if c.source not in lost]
         findings, history = examine(snapshot, replace(trust, checkpoints=held))
     require_clean(findings, f"restore refused, because {source} does not verify")
+    _require_signed(ahead, [*trust.keys, *(tenure.key for tenure in keys.tenures)], ledger.keyring)
     history.state.forget_changes()
     known = ahead + [each for each in held if each.checkpoint.origin == keys.origin]
-    return history.state, [each.checkpoint for each in known], [each.checkpoint for each in ahead]
+    return history.state, [each.checkpoint for each in known], ahead
 
 
-def _all_known(ledger: Ledger, keys: Succession) -> Trust:
+def _all_known(ledger: Ledger, keys: Succession, size: int) -> Trust:
     """Given keys narrow whom to trust. They never hide a checkpoint that would show a loss."""
     if not keys:
         return Trust()
-    keyring, origins = ledger.keyring, [keys.origin]
-    # An earlier restore of the same ledger may have lived here, and been lost in its turn.
-    occupant = keyring.occupant(ledger.path)
-    if occupant and keyring.first_origin(occupant) == keys.origins[0]:
-        origins.append(occupant)
-    at_home = Trust(checkpoints=[each for origin in origins for each in keyring.outside(origin)])
-    trust = ledger.trust_in(keys) | at_home | settings.trusted(ledger, keys)
-    return replace(trust, expected_origin=None)
+    keyring = ledger.keyring
+    at_home = [*keyring.outside(keys.origin), *_of_lost_relatives(keyring, keys, size)]
+    trust = ledger.trust_in(keys) | Trust(checkpoints=at_home) | settings.trusted(ledger, keys)
+    return replace(trust, occupant=None)
+
+
+def _of_lost_relatives(
+    keyring: Keyring, keys: Succession, size: int
+) -> Iterator[OutsideCheckpoint]:
+    """Other restores of the same ledger may have done work, and been lost in their turn."""
+    origins = {key.name for key in keyring.family_keys(keys.origins[0])} - {keys.origin}
+    for origin in sorted(origins):
+        for outside in keyring.outside(origin):
+            last = outside.checkpoint
+            only_a_drill = keyring.is_beginning(last) and last.size <= size + 1
+            if not only_a_drill and not living_at(keyring, origin):
+                yield outside
+
+
+def _require_signed(
+    ahead: Sequence[OutsideCheckpoint], known: Sequence[VerifierKey], keyring: Keyring
+) -> None:
+    """A loss is recorded for good, and only a signature shows that its events ever existed."""
+    for outside in ahead:
+        checkpoint = outside.checkpoint
+        if not is_by_any(checkpoint, (*known, *keyring.public_keys(checkpoint.origin))):
+            raise VerificationError(
+                f"restore refused, because {outside.source} claims {checkpoint.size} events of "
+                f"{checkpoint.origin}, but no known key signed it; if a rotation or a restore "
+                "among the lost events brought in its key, pass that key too with --key"
+            )
 
 
 def _shows_loss(outside: OutsideCheckpoint, keys: Succession, size: int) -> bool:
@@ -148,4 +187,8 @@ def _new_signer(ledger: Ledger, keys: Succession, origin: str | None) -> Signer:
     if origin in keys.origins or keys.disclosed(origin):
         raise InputError(f"the ledger has had the origin {origin} before; choose a new one")
     signer = ledger.keyring.new_signer(origin)
-    return fresh_signer(origin) if keys.has_had(signer.key) else signer
+    # A supplied key that the source never saw may have been rotated in since, and then stolen.
+    given = (key for key in ledger.given.trust.keys if key.name in keys.origins)
+    former = {key.public for key in (*ledger.keyring.family_keys(keys.origins[0]), *given)}
+    is_used = keys.has_had(signer.key) or signer.key.public in former
+    return fresh_signer(origin) if is_used else signer

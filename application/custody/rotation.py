@@ -32,6 +32,11 @@ def rotate_key(ledger: Ledger) -> Rotation:
         final = keyring.keep_final(old.key, Checkpoint.sign(tree.size, tree.root(), old))
         transaction.append(KeyRotated(**handover(state, old, new)))
     file = keyring.key_file(new.key)
+    warn_of_stale_variable(ledger, file)
+    return Rotation(new.key.name, str(new.key), file, str(old.key), final)
+
+
+def warn_of_stale_variable(ledger: Ledger, file: Path) -> None:
+    """For a new key that is only in `file`, which a container may not keep."""
     if os.environ.get(KEY_VARIABLE):
         ledger.warn(f"{KEY_VARIABLE} no longer holds the ledger's key; set it to what is in {file}")
-    return Rotation(new.key.name, str(new.key), file, str(old.key), final)

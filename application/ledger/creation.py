@@ -31,6 +31,7 @@ def first_transaction(ledger: "Ledger", origin: str | None) -> Iterator[Transact
             if draft is None:
                 yield None
                 return
+            former = ledger.keyring.lost_from(ledger.path)
             signer = ledger.keyring.new_signer(origin)
             transaction = Transaction(LedgerState(), None, ledger.actor)
             transaction.append(LedgerCreated(format=FORMAT, origin=origin, key=str(signer.key)))
@@ -40,6 +41,11 @@ def first_transaction(ledger: "Ledger", origin: str | None) -> Iterator[Transact
                 ledger.keyring.keep(signer)
                 head = save_draft(ledger, draft, transaction, signer)
         publish(ledger.keyring, head)
+    if former:
+        ledger.warn(
+            f"the ledger {former} was at {ledger.path}, and this new one knows nothing of its work "
+            "or spend; to go on from a backup of it, move this one away and use `ralph restore`"
+        )
 
 
 def check_origin(origin: str) -> None:

@@ -26,6 +26,13 @@ class Anchored:
     """By the anchor's own clock."""
 
 
+@dataclass(frozen=True)
+class NotCompared:
+    source: str
+    size: int
+    finding: str = "in a disclosed loss, not compared"
+
+
 def check_redactions(history: History) -> Iterator[Violation]:
     def event(seq: int) -> dict[str, object]:
         with damage_named(seq):
@@ -67,6 +74,18 @@ def check_anchors(anchored: list[Anchored], history: History) -> Iterator[Violat
         elif seen and (name not in newest or newest[name].size < size):
             newest[name] = Anchored(*name, size, f"{seen:%Y-%m-%dT%H:%M:%SZ}")
     anchored.extend(newest.values())
+
+
+def check_lost_checkpoints(passed_over: list[NotCompared], history: History) -> Iterator[Violation]:
+    """An anchor folder keeps those of lost events for good. To name one is to ask about it."""
+    size = history.state.chain.tree.size
+    for outside in history.trust.checkpoints if history.keys else ():
+        if history.keys.loss_around(size, outside.checkpoint):
+            lost = NotCompared(outside.source, outside.checkpoint.size)
+            passed_over.append(lost)
+            if outside.held is Held.BY_HAND:
+                detail = f"{lost.source} is {lost.finding}: this history does not hold its events"
+                yield Violation("lost_checkpoint", None, detail)
 
 
 def _is_in_history(history: History, outside: OutsideCheckpoint) -> bool:

@@ -47,7 +47,8 @@ class Ledger:
         on_warning: Callable[[str], None] = warnings.warn,
     ) -> None:
         self.config_file = Path(config).absolute() if config else workspace.find_config()
-        self.store = SqliteStore(Path(path) if path else workspace.find_ledger(self.config_file))
+        file = Path(path) if path else workspace.find_ledger(self.config_file)
+        self.store = SqliteStore(file, if_missing=self._advice_if_lost)
         self.keyring = Keyring(Path(home) if home else default_home())
         self.given = trust_file.given(keys, trust, checkpoints)
         self._operator = operator
@@ -141,6 +142,14 @@ class Ledger:
             with writer.transaction(self.actor) as transaction:
                 yield transaction
             writer.publish()
+
+    def _advice_if_lost(self) -> str | None:
+        if self.given.excludes_home or not (origin := self.keyring.lost_from(self.path)):
+            return None
+        return (
+            f"the ledger {origin} was here: if it was moved, name it with --db, and if it is lost, "
+            "go on from a backup with `ralph restore`"
+        )
 
 
 def _login_name() -> str:

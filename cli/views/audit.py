@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ...application.ledger.inspection import PublicKey
 
 _VIOLATIONS_SHOWN = 50
+_SOURCES_SHOWN = 20
 
 
 def findings(audit: "Audit") -> None:
@@ -38,6 +39,10 @@ def _disclosures(audit: "Audit") -> None:
     if audit.lost_events:
         lost = f"Lost before a restore: at least {count_of(audit.lost_events, 'event')}."
         say(text(lost, "yellow"))
+    for each in audit.not_compared[:_SOURCES_SHOWN]:
+        say(text(f"{each.source}: {each.finding}.", "yellow"))
+    if len(audit.not_compared) > _SOURCES_SHOWN:
+        say(text(f"{len(audit.not_compared) - _SOURCES_SHOWN:,} more; --json lists them.", "dim"))
     if audit.redacted:
         erased = f"Redacted: the content of {count_of(audit.redacted, 'event')}"
         unchecked = f"{audit.unchecked_results:,} of the results and verdicts cannot be rechecked"

@@ -49,6 +49,8 @@ def restored(done: "Restored") -> None:
         say(text(lost, "yellow"), " Set the caps again with `ralph budget` before the next run.")
     elif not done.loss_is_known:
         say(text("No checkpoint was at hand, so nothing shows whether events were lost.", "yellow"))
+    if done.note:
+        say(text(done.note, "yellow"))
 
 
 def redaction(done: "Redaction") -> None:

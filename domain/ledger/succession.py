@@ -89,12 +89,21 @@ class Succession:
         known = (c for t in self.tenures for c in t.last_checkpoints if c.origin == origin)
         return max(known, key=lambda checkpoint: checkpoint.size, default=None)
 
+    def held_of(self, origin: str, size: int) -> int:
+        """How many of an origin's events a log of `size` holds."""
+        return size if origin == self.origin else self.left_at(origin) or 0
+
+    def loss_around(self, size: int, checkpoint: Checkpoint) -> Checkpoint | None:
+        """If the checkpoint lies within a disclosed loss, the one at which that loss ends."""
+        last, held = self.disclosed(checkpoint.origin), self.held_of(checkpoint.origin, size)
+        return last if last and held < checkpoint.size <= last.size else None
+
     def missing_from(self, size: int, checkpoint: Checkpoint) -> int:
         """At least how many of its events a log of `size` neither holds nor has disclosed."""
         origin, disclosed = checkpoint.origin, self.disclosed(checkpoint.origin)
         if origin not in self.origins and not disclosed:
             return max(checkpoint.size - size, 1)  # Another restore's, which began somewhere.
-        held = size if origin == self.origin else self.left_at(origin) or 0
+        held = self.held_of(origin, size)
         return max(checkpoint.size - max(held, disclosed.size if disclosed else 0), 0)
 
     def loss(self, size: int, checkpoints: Iterable[Checkpoint]) -> int:

@@ -46,6 +46,17 @@ class OutsideCheckpoint:
     source: str
     checkpoint: Checkpoint
     held: Held = Held.BY_HAND
+    written_at: str | None = None
+    """Where its ledger was last written, if that is not the file at hand."""
+
+
+@dataclass(frozen=True)
+class Occupant:
+    """The ledger that was last written at a path."""
+
+    origin: str
+    record: str
+    """The file that says so."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +71,7 @@ class Trust:
 
     keys: Sequence[VerifierKey] = ()
     checkpoints: Sequence[OutsideCheckpoint] = ()
-    expected_origin: str | None = None
+    occupant: Occupant | None = None
     ended: Sequence[EndedKey] = ()
     witnesses: Sequence[VerifierKey] = ()
     tsa_roots: Sequence[bytes] = ()
@@ -70,7 +81,7 @@ class Trust:
         return Trust(
             (*self.keys, *other.keys),
             (*self.checkpoints, *other.checkpoints),
-            self.expected_origin or other.expected_origin,
+            self.occupant or other.occupant,
             (*self.ended, *other.ended),
             (*self.witnesses, *other.witnesses),
             (*self.tsa_roots, *other.tsa_roots),
@@ -93,9 +104,11 @@ def check_head(
     if not keys:
         report(Violation("genesis", 0, "it does not name the ledger's origin and first key"))
         return None
-    if trust.expected_origin not in (None, keys.origin):
-        last = trust.expected_origin
-        detail = f"this is {keys.origin}, but the ledger last written here was {last}"
+    if (last := trust.occupant) and last.origin != keys.origin:
+        detail = (
+            f"this is {keys.origin}, but the ledger last written here was {last.origin}; if it "
+            f"was replaced on purpose, remove {last.record}"
+        )
         report(Violation("origin", 0, detail))
     head = _signed_head(heads, keys.key, size, report)
     _check_changes_belong(keys, size, root_at, report)
@@ -116,7 +129,7 @@ def check_checkpoint(
     def root_at(size: int) -> bytes | None:
         return checkpoint.root if size == checkpoint.size else None
 
-    alone = replace(trust, checkpoints=(), expected_origin=None)
+    alone = replace(trust, checkpoints=(), occupant=None)
     return bool(check_head([bytes(checkpoint)], keys, checkpoint.size, root_at, alone, report))
 
 
@@ -155,6 +168,12 @@ def _check_ended_keys(
             claimed = successor.root if successor and successor.seq == end.size else None
             if (successor.seq if successor else size) > end.size:
                 detail = f"the key {tenure.key} was ended before this event, yet still in force"
+            elif successor is None and size < end.size:
+                detail = (
+                    f"this copy stops at {size} events, before the checkpoint of {end.size} at "
+                    f"which {tenure.key} was ended, so the two cannot be compared; audit a newer "
+                    "copy"
+                )
             elif (root_at(end.size) or claimed) != end.root:
                 detail = f"this history is not proven to be the one at which {tenure.key} was ended"
             else:
@@ -190,9 +209,8 @@ def check_extends(
 ) -> bool:
     """Rule 7. Returns whether the checkpoint is proven to be part of this history."""
     known, source = outside.checkpoint, outside.source
-    held = size if known.origin == keys.origin else keys.left_at(known.origin) or 0
-    disclosed = keys.disclosed(known.origin)
-    if disclosed and held < known.size <= disclosed.size:
+    held = keys.held_of(known.origin, size)
+    if disclosed := keys.loss_around(size, known):
         if known.size == disclosed.size and known.root != disclosed.root:
             report(Violation("fork", held, f"the loss that was disclosed is not that in {source}"))
     elif known.origin not in keys.origins:
@@ -200,6 +218,11 @@ def check_extends(
         report(Violation("checkpoint", 0, detail))
     elif known.size > held:
         detail = f"{source} covers {known.size} events, but only {held} of them are stored"
+        if outside.written_at:
+            detail += (
+                f"; the ledger was last written at {outside.written_at}, so this may be an older "
+                "copy, which --key reads on its own"
+            )
         report(Violation("rollback", held, detail))
     elif known.root != root_at(known.size):
         detail = f"the history up to here is not the one in {source}"
@@ -209,6 +232,10 @@ def check_extends(
     else:
         return True
     return False
+
+
+def is_by_any(checkpoint: Checkpoint, keys: Sequence[VerifierKey]) -> bool:
+    return any(_is_by(checkpoint, key) for key in keys)
 
 
 def _is_by(checkpoint: Checkpoint, key: VerifierKey) -> bool:

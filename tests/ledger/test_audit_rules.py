@@ -14,7 +14,7 @@ from ralph.domain.ledger.content import Content, checked, fault_in
 from ralph.domain.ledger.encoding import encode
 from ralph.domain.ledger.note import Note
 from ralph.domain.ledger.succession import Succession, Tenure
-from ralph.domain.ledger.trust import EndedKey, OutsideCheckpoint, Trust, check_head
+from ralph.domain.ledger.trust import EndedKey, Occupant, OutsideCheckpoint, Trust, check_head
 from ralph.domain.ledger.violations import IllegalEvent, Refused
 from ralph.projections.state import LedgerState
 from support.folds import AT, DIGEST, bare, but, fold
@@ -210,7 +210,7 @@ def test_a_log_must_name_its_key_and_be_the_one_that_is_expected():
     found = []
     assert check_head([bytes(checkpoint(5))], Succession(), 5, root, Trust(), found.append) is None
     assert [violation.rule for violation in found] == ["genesis"]
-    assert rules_broken(expected_origin="another") == ["origin"]
+    assert rules_broken(occupant=Occupant("another", "a file")) == ["origin"]
 
 
 def test_a_key_change_belongs_to_one_place_in_one_history():

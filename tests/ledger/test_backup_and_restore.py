@@ -31,13 +31,12 @@ def test_the_drill_back_up_beside_a_run_lose_restore_disclose_and_go_on():
         seed(ledger, write_manifest([section("a"), section("b", ["a"]), section("c", ["b"])]))
         run(ledger, Scripted(back_up))
     first, before = vkey(), size()
-    last = save_checkpoint("last.checkpoint")
     lose()
 
     restored = ralph("restore", "backup.db").json
     assert restored["lost_events"] == before - restored["events"] > 0
     assert restored["origin"] != restored["old_origin"]
-    audit = ralph("audit", "--key", first, "--checkpoint", last).json
+    audit = ralph("audit", "--key", first).json
     assert (audit["lost_events"], audit["assurance"]) == (restored["lost_events"], "signed")
 
     with Ledger("ralph.db") as ledger, pytest.raises(InputError, match="ralph budget"):
@@ -165,7 +164,7 @@ def test_a_loss_is_counted_across_a_rotation_that_the_backup_never_saw():
     last = save_checkpoint("last.checkpoint")
     lose()
     assert ralph("restore", "backup.db").json["lost_events"] == 1
-    ralph("audit", "--checkpoint", last)
+    assert broken_rules("--checkpoint", last) == {"lost_checkpoint"}
 
 
 def test_restoring_the_same_backup_again_discloses_the_first_restore():
