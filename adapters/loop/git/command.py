@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from ....domain.errors import InputError, StorageError
+from ...files import draft_folder
 from ...keyring import KEY_VARIABLE
 
 REPOSITORY_VARIABLES = frozenset(
@@ -145,8 +146,8 @@ class Git:
 
     @contextmanager
     def private_index(self, saved: SavedIndex | None = None) -> Iterator[tuple["Git", Path]]:
-        with tempfile.TemporaryDirectory(prefix="ralph-index-") as folder:
-            index = Path(folder, "index")
+        with draft_folder(Path(tempfile.gettempdir())) as folder:
+            index = folder / "index"
             if saved:
                 index.write_bytes(saved.data)
                 os.utime(index, ns=(saved.mtime_ns, saved.mtime_ns))

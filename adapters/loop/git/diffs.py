@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from ...files import draft_folder
 from ..output import Excerpt
 from .command import Git
 
@@ -44,10 +45,10 @@ def exact_patch(git: Git, old: str, new: str) -> bytes:
 def _patch(git: Git, old: str, new: str, *arguments: str | bytes) -> Iterator[IO[bytes]]:
     """Made in an empty repository that borrows the objects, and so has none of the settings."""
     objects = git.path_of("objects")
-    with tempfile.TemporaryDirectory(prefix="ralph-diff-") as name, tempfile.TemporaryFile() as out:
+    with draft_folder(Path(tempfile.gettempdir())) as folder, tempfile.TemporaryFile() as out:
         object_format = "sha1" if len(old) == 40 else "sha256"
-        Git(Path(name)).run("init", "--bare", "--template=", f"--object-format={object_format}")
-        env = _NO_SETTINGS | {"GIT_DIR": name, "GIT_OBJECT_DIRECTORY": str(objects)}
-        Git(Path(name), env=env).run("diff-tree", "-r", "--patch", old, new, *arguments, to=out)
+        Git(folder).run("init", "--bare", "--template=", f"--object-format={object_format}")
+        env = _NO_SETTINGS | {"GIT_DIR": str(folder), "GIT_OBJECT_DIRECTORY": str(objects)}
+        Git(folder, env=env).run("diff-tree", "-r", "--patch", old, new, *arguments, to=out)
         out.seek(0)
         yield out
