@@ -12,7 +12,7 @@ from ...domain.loop.contents import AgentReport, Charter, Completion, Inspection
 from ...domain.loop.state import Loop
 from ..ledger.history import History
 
-_HEADER = frozenset(Event.model_fields)
+_HEADER = frozenset({*Event.model_fields, "ran_ms"})
 # A charter may be megabytes long, and each check and verdict is held against it.
 _charters: WeakKeyDictionary[History, tuple[str, Charter]] = WeakKeyDictionary()
 

@@ -74,7 +74,7 @@ class Driver:
             self._halt(e.Halt.AGENT, problem)
 
     def _take_step(self) -> None:
-        match decide(self._loop, time.time()):
+        match decide(self._loop, time.time(), self._journal.unrecorded_seconds):
             case e.Defeat() as cause:
                 self._fail(cause)
             case Step.JUDGE:
@@ -252,7 +252,8 @@ class Driver:
         if time.monotonic() - self._polled_at >= _POLL_SECONDS:
             self._journal.refresh()
             self._polled_at = time.monotonic()
-        is_over = not self._loop.is_active or seconds_left(self._loop, time.time()) <= 0
+        left = seconds_left(self._loop, self._journal.unrecorded_seconds)
+        is_over = not self._loop.is_active or left <= 0
         return is_over or self._is_interrupted or self._anchoring.fault is not None
 
     def _say(self, kind: Kind, text: str) -> None:

@@ -1,5 +1,6 @@
 """One loop's place in the ledger: its events, its content, and the files projected from them."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ import orjson
 
 from ...adapters.loop import skill_files
 from ...domain.errors import StorageError
-from ...domain.ledger.events import Decided, Event
+from ...domain.ledger.events import Decided, Event, WithContent
 from ...domain.loop.contents import Charter
 from ...domain.loop.state import Loop
 from ...projections import loop_files
@@ -33,9 +34,15 @@ class Journal:
         self._writer, self._id, self._warn, self._anchoring = writer, loop_id, warn, anchoring
         self._entries: list[loop_files.ProgressEntry] = []
         self._has_warned = False
+        self._recorded_at = time.monotonic()
         self.refresh()
         self.charter = Charter.read(self.body(self.loop.started))
         self._brief = self.charter.assignment.brief.model_dump(mode="json")
+
+    @property
+    def unrecorded_seconds(self) -> float:
+        """Monotonic, so that setting the clock neither ends a loop nor prolongs it."""
+        return time.monotonic() - self._recorded_at
 
     def refresh(self) -> Loop:
         with self._transaction():
@@ -47,11 +54,13 @@ class Journal:
 
     def record(self, decided: Decided, *, even_if_ended: bool = False) -> bool:
         """False if a cancellation came first, and so nothing was recorded."""
+        ran_ms = int(self.unrecorded_seconds * 1000)
         with self._transaction() as transaction:
             if is_recorded := even_if_ended or self.loop.is_active:
-                transaction.append(decided)
+                transaction.append(_timed(decided, ran_ms))
             if self._anchoring:
                 self._anchoring.record(transaction)
+        self._recorded_at += ran_ms / 1000
         self._writer.publish()
         self.project()
         return is_recorded
@@ -76,3 +85,8 @@ class Journal:
         with self._writer.transaction(self.actor) as transaction:
             self.loop = transaction.state.loops.by_id[self._id]
             yield transaction
+
+
+def _timed(decided: Decided, ran_ms: int) -> Decided:
+    event, body = decided if isinstance(decided, WithContent) else (decided, None)
+    return event.model_copy(update={"ran_ms": ran_ms}).holding(body)

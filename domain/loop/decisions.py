@@ -15,7 +15,7 @@ class Wait:
     seconds: float
 
 
-def decide(loop: Loop, now: float) -> Step | Wait | Halt | Defeat:
+def decide(loop: Loop, now: float, unrecorded: float) -> Step | Wait | Halt | Defeat:
     """For an active loop with no agent out. `now` is in seconds since the epoch."""
     if loop.doom:
         return loop.doom
@@ -25,7 +25,7 @@ def decide(loop: Loop, now: float) -> Step | Wait | Halt | Defeat:
         return Halt.AGENT
     if loop.invalid_verdicts >= VERDICT_TRIES:
         return Halt.NO_VERDICT
-    if (left := seconds_left(loop, now)) <= 0:
+    if (left := seconds_left(loop, unrecorded)) <= 0:
         return Defeat.WALL_LIMIT
     if loop.step in ROLES and loop.reservation == 0:
         return Defeat.DOLLAR_LIMIT
@@ -34,9 +34,9 @@ def decide(loop: Loop, now: float) -> Step | Wait | Halt | Defeat:
     return loop.step
 
 
-def seconds_left(loop: Loop, now: float) -> float:
-    since_last_event = max(0.0, now - _epoch(loop.updated_at))
-    return (loop.limits.max_wall_ms - loop.running_ms) / 1000 - since_last_event
+def seconds_left(loop: Loop, unrecorded: float) -> float:
+    """`unrecorded` is how long it has run since its last event."""
+    return (loop.limits.max_wall_ms - loop.running_ms) / 1000 - unrecorded
 
 
 def _retry_time(loop: Loop) -> float:

@@ -57,6 +57,8 @@ def stream_of(loop: str) -> str:
 
 class _LoopEvent(Event):
     loop: LoopId
+    ran_ms: Count | None = None
+    """Since the event before, by a monotonic clock. Only the process that drives it can say."""
 
     def home_stream(self) -> str:
         return stream_of(self.loop)

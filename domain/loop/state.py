@@ -36,7 +36,6 @@ class Loop:
     started: e.LoopStarted
     tree: str
     """The newest snapshot."""
-    updated_at: str
     phase: Phase = Phase.STARTING
     step: Step = Step.SURVEY
     iteration: int = 0

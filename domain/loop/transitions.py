@@ -11,7 +11,7 @@ The writer, audit and replay all run it. It judges from event fields alone, and 
 """
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from ..ledger.violations import IllegalEvent
@@ -28,7 +28,7 @@ _NEVER_BILLED = (Outcome.BAD_KEY, Outcome.CANNOT_START)
 
 
 def apply(loops: Loops, event: e.LoopEvent) -> None:
-    now = _time(event.at)
+    _require_date(event.at)
     if isinstance(event, e.LoopStarted):
         _start(loops, event)
     else:
@@ -36,9 +36,7 @@ def apply(loops: Loops, event: e.LoopEvent) -> None:
         if loop is None:
             raise IllegalEvent("transition", f"{event.type} names a loop that never started")
         _TRANSITIONS[type(event)](loop, event)
-        if not isinstance(event, e.LoopResumed | e.LoopCancelled | e.LoopLanded):
-            loop.running_ms += max(0, (now - _time(loop.updated_at)) // timedelta(milliseconds=1))
-        loop.updated_at = event.at
+        loop.running_ms += event.ran_ms or 0
     loops.changed.add(event.loop)
 
 
@@ -49,7 +47,7 @@ def _start(loops: Loops, event: e.LoopStarted) -> None:
     _require(not (earlier and earlier.is_active), event, "is in a work tree with an active loop")
     is_paired = (limits.max_nanousd is None) == (limits.phase_nanousd is None)
     _require(is_paired, event, "has half of a dollar limit")
-    loop = Loop(event, tree=event.tree, updated_at=event.at)
+    loop = Loop(event, tree=event.tree)
     loops.by_id[event.loop] = loops.by_work_tree[event.work_tree] = loop
 
 
@@ -216,9 +214,9 @@ def _require(condition: object, event: e.LoopEvent, otherwise: str) -> None:
         raise IllegalEvent("transition", f"{event.type} of loop {event.loop} {otherwise}")
 
 
-def _time(at: str) -> datetime:
+def _require_date(at: str) -> None:
     try:
-        return datetime.fromisoformat(at)
+        datetime.fromisoformat(at)
     except ValueError:
         raise IllegalEvent("event_header", f"{at!r} is no time") from None
 
