@@ -1,14 +1,16 @@
 """Check that a quote is a real passage of the source that it cites."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
+from ..normal_form import normalized
 from .calls import Rejected
 from .terms import Defect
 
 MIN_QUOTE_WORDS = 3
 MIN_QUOTE_CHARS = 12
+# Each quote is a search of its source, so their number times its length needs a bound.
+MAX_CHARS_SEARCHED = 1_000_000_000
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
@@ -39,7 +41,7 @@ _FOLDED = re.compile(f"[{re.escape(''.join(map(chr, _FOLD)))}]+")
 def fold(text: str) -> str:
     """Remove differences of whitespace, Unicode form and quote marks."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", _FOLDED.sub(_replacement, text))
+        text = normalized("NFKC", _FOLDED.sub(_replacement, text))
     text = text.replace('"', "'").replace("`", "'").strip()
     return text if "  " not in text and text.isprintable() else " ".join(text.split())
 
@@ -54,6 +56,7 @@ class Sources:
     def __init__(self, passages: Iterable[tuple[str, str]]) -> None:
         self._passages: dict[str, list[str]] = {}
         self._folded: dict[str, str] = {}
+        self._searched = 0
         for url, passage in passages:
             self._passages.setdefault(url, []).append(passage)
 
@@ -68,6 +71,13 @@ class Sources:
         wanted = fold(quote)
         is_passage = _is_passage(wanted)
         for text in map(self._text, urls):
+            if self._searched > MAX_CHARS_SEARCHED:
+                raise Rejected(
+                    Defect.REPLY_TOO_LARGE,
+                    f"{place} is past the most quotes that can be checked against sources this "
+                    "long; give fewer",
+                )
+            self._searched += len(text)
             # However short it is, a whole excerpt will do.
             if _occurs(wanted, text) if is_passage else wanted and f"\n{wanted}\n" in text:
                 return

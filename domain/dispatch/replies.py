@@ -18,6 +18,8 @@ from .terms import Defect
 if TYPE_CHECKING:
     from .own_contract import OwnContract
 
+MAX_REPLY_VALUES = 30_000
+
 _PROBLEMS_SHOWN = 5
 _CONTAINERS = (dict, list)
 _FENCE_OPENING = re.compile(r"```[A-Za-z0-9]*\s*")
@@ -168,6 +170,11 @@ def _read(text: str, contract: type[ContractT]) -> tuple[JsonObject, bytes, Cont
         body = jsontext.canonical(document)
     except jsontext.JsonError as error:
         raise Rejected(Defect.INVALID_JSON, f"the reply is not one JSON object: {error}") from None
+    # A value takes two bytes at least, so an ordinary reply is too short to need counting.
+    if len(body) > 2 * MAX_REPLY_VALUES and jsontext.has_more_values(document, MAX_REPLY_VALUES):
+        raise Rejected(
+            Defect.REPLY_TOO_LARGE, f"the reply has over {MAX_REPLY_VALUES:,} values; give fewer"
+        )
     try:
         return document, body, contract.model_validate(document)
     except ValidationError as error:
