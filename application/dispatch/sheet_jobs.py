@@ -65,6 +65,7 @@ class _SheetReader:
         if ref_at is None:
             return self._batch
         for row in self._sheet.rows:
+            self._batch.give_up_if_hopeless()
             self._read_row(row, " ".join(row.cell(ref_at).split()))
         if self._folder and self._sheet.rows and not self._found_a_source:
             self._batch.problems.append(

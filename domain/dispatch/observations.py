@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Self
+from typing import Annotated, Self
 
 import orjson
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from .. import jsontext, secrets, validation
 from ..errors import InputError
 from .calibration import Observation, Provenance
 from .contracts import Verdict
-from .corpus import Corpus
+from .corpus import MAX_CASES, MAX_VALUES, Corpus
 
 
 class _Entry(BaseModel):
@@ -33,7 +33,7 @@ class _File(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     provenance: Provenance
-    observations: list[_Entry]
+    observations: Annotated[list[_Entry], Field(max_length=MAX_CASES)]
 
 
 def to_bytes(corpus: Corpus, provenance: Provenance, seen: Mapping[str, Observation]) -> bytes:
@@ -51,6 +51,8 @@ def read(data: bytes, name: str, corpus: Corpus) -> tuple[Provenance, dict[str, 
     """Read the file called `name`, which must be about the cases of `corpus`."""
     try:
         document = jsontext.parse(data)
+        if jsontext.has_more_values(document, MAX_VALUES):
+            raise InputError(f"{name}: it has more than {MAX_VALUES:,} values")
         jsontext.canonical(document)  # Refuses what could be read but never reported.
         file = _File.model_validate(document)
     except jsontext.JsonError as error:

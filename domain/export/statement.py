@@ -12,6 +12,7 @@ from .selection import Selection
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 PREDICATE_TYPE = "urn:ralph-ledger:export:v1"
+MAX_VALUES = 500_000
 
 
 class Digests(Record):
@@ -58,6 +59,8 @@ class Statement(Record):
         """Reading it proves nothing: the envelope's signature does."""
         try:
             fields = jsontext.parse(envelope.payload)
+            if jsontext.has_more_values(fields, MAX_VALUES):
+                raise FormatError(f"the envelope's statement has over {MAX_VALUES:,} values")
             types = envelope.payload_type, fields["predicateType"]
             if types == (PAYLOAD_TYPE, PREDICATE_TYPE):
                 return cls.model_validate_json(envelope.payload)
