@@ -1,5 +1,6 @@
 """Which anchors are wanted, and what an audit may trust because of them."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,9 +62,9 @@ def configured(ledger: Ledger) -> AnchorSettings:
     settings = ledger.config.anchors
     here = ledger.config_file.parent if ledger.config_file else Path()
     paths = {"folder": settings.folder, "tsa_roots": settings.tsa_roots}
-    return settings.model_copy(
-        update={name: str(here / Path(path).expanduser()) for name, path in paths.items() if path}
-    )
+    # Unlike Path's own, this leaves `~name` as it is when there is no such user.
+    placed = {name: here / os.path.expanduser(path) for name, path in paths.items() if path}  # noqa: PTH111
+    return settings.model_copy(update={name: str(path) for name, path in placed.items()})
 
 
 def anchors_in(settings: AnchorSettings) -> list[Anchor]:
