@@ -20,8 +20,10 @@ from .brief import Item, Kind
 from .naming import some
 
 _PROBLEMS_SHOWN = 8
+MAX_VALUES = 100_000
 # In reversed JSON: a string, whose escaped quotes are now followed by backslashes, or a brace.
-_REVERSED_TOKEN = re.compile(r'"(?:[^"]|"(?=\\))*+"|[{}]')
+# A string that never ends is a token too, or each quote mark in it would start the search again.
+_REVERSED_TOKEN = re.compile(r'"(?:[^"]|"(?=\\))*+"?|[{}]')
 
 _lower = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 _upper = BeforeValidator(lambda word: word.strip().upper() if isinstance(word, str) else word)
@@ -89,6 +91,8 @@ def read_verdict(reply: str, questions: Sequence[Item]) -> Verdict:
     """A pass or a fail. Anything else raises `InvalidVerdict`."""
     try:
         document = jsontext.parse(_final_object(reply))
+        if jsontext.has_more_values(document, MAX_VALUES):
+            raise InvalidVerdict(f"the verdict has over {MAX_VALUES:,} values")
         jsontext.canonical(document)
         verdict = Verdict.model_validate(document)
     except jsontext.JsonError as error:

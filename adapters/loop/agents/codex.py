@@ -42,7 +42,7 @@ _FAILURES = {
 _RESET = re.compile(
     r"try again at (?:(\w{3} \d{1,2})(?:st|nd|rd|th), (\d{4}) )?(\d{1,2}):(\d\d) ([AP])M", re.I
 )
-_REJECTION = re.compile(r"\berror=(.*\brejected\b.*)")
+_REJECTION = re.compile(r"^(?>.*?\berror=)(.*\brejected\b.*)", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
