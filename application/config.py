@@ -84,6 +84,7 @@ class Config(Section):
 
 
 SectionT = TypeVar("SectionT", bound=Section)
+_PROBLEMS_SHOWN = 30
 
 
 def load_config(file: Path | None) -> Config:
@@ -94,8 +95,10 @@ def load_config(file: Path | None) -> Config:
             f"{validation.describe(detail)}{_suggestion(detail['loc'])}"
             if detail["type"] == "extra_forbidden"
             else validation.describe(detail).replace("an object", "a table")
-            for detail in error.errors()
+            for detail in error.errors()[:_PROBLEMS_SHOWN]
         ]
+        if (more := error.error_count() - _PROBLEMS_SHOWN) > 0:
+            problems.append(f"and {more:,} more")
         raise InputError(*(secrets.mask(f"{file}: {problem}") for problem in problems)) from None
 
 
