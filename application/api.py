@@ -6,6 +6,7 @@ from ..domain.errors import InputError, RalphError, StorageError, VerificationEr
 from .anchoring.delivery import anchor
 from .auditing import Audit, audit
 from .custody.backup import backup
+from .custody.loop_redaction import redact_loop
 from .custody.redaction import redact
 from .custody.restoring import restore
 from .custody.rotation import rotate_key
@@ -72,6 +73,7 @@ __all__ = [
     "raw_events",
     "rebuild",
     "redact",
+    "redact_loop",
     "replay",
     "replay_job",
     "replay_loop",

@@ -68,6 +68,10 @@ class _Examination:
 
     def check_ledger(self) -> Iterator[Finding]:
         ledger = self._ledger
+        if not ledger.store.exists() and (lost := ledger.keyring.lost_from(ledger.path)):
+            next_step = "move it back, or go on from a backup with `ralph restore`"
+            yield Finding("ledger", Level.WARNING, f"{lost} is gone from {ledger.path}", next_step)
+            return
         if not ledger.store.exists():
             self._ledger_is_sound = True
             next_step = "`ralph init` or `ralph seed` creates it, and its key; else check --db"

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from .parts import console, count_of, facts, say, table, text
+from ...domain.wording import count_of
+from .parts import console, facts, say, table, text
 
 if TYPE_CHECKING:
     from ...application.auditing import Audit

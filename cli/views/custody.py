@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from .parts import count_of, say, text
+from ...domain.wording import count_of
+from .parts import say, text
 
 if TYPE_CHECKING:
     from ...application.anchoring.delivery import AnchorReport

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 
 from ...domain.loop.naming import some
-from .parts import console, count_of, dollars, facts, say, table, text
+from ...domain.wording import count_of
+from .parts import console, dollars, facts, say, table, text
 
 if TYPE_CHECKING:
     from ...application.loop.running import LoopSummary

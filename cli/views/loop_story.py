@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from ...domain.wording import count_of
 from ...projections.replay.loop_story import LoopStanding, LoopStep, LoopStory, abridge
 from ...projections.replay.loop_wording import diff_lines, loop_cost, loop_state
 from ...projections.replay.wording import duration
 from .narrative import hanging, sentence, stamp, verdict
-from .parts import console, count_of, facts, heading, say, text
+from .parts import console, facts, heading, say, text
 
 if TYPE_CHECKING:
     from ...application.forensics.loop_stories import LoopReplay

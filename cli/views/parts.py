@@ -8,7 +8,6 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ...domain.wording import count_of as count_of
 from ...domain.wording import harmless
 
 STATUS_STYLES = {

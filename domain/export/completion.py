@@ -108,7 +108,7 @@ def _check_events(loop: CompletedLoop) -> None:
 
 def _check_checks(loop: CompletedLoop) -> None:
     start, found = loop.start.event, loop.inspection
-    if not Loop(start, start.tree, start.at).passes(loop.checks.event):
+    if not Loop(start, start.tree).passes(loop.checks.event):
         raise Unproven("its checks did not pass")
     if found.protected or not found.checks.passed or len(found.checks.results) != start.checks:
         raise Unproven("the checks' results are not what their event says")
