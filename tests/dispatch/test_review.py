@@ -116,7 +116,8 @@ def test_withdrawing_a_result_lists_what_rests_on_it_and_parks_what_waits(ledger
     seed(ledger, [assembly("late", ["a"])])
     withdrawn = ralph("review", "withdraw", "a", "--note", "Retracted.").json
     assert withdrawn == {"job_id": 1, "parked": [4], "resting_on_it": [2, 3]}
-    assert [record["ref"] for record in results(ledger)] == ["mid", "top"]
+    with pytest.warns(UserWarning, match="mid rests on withdrawn a"):
+        assert [record["ref"] for record in results(ledger)] == ["mid", "top"]
     assert show(ledger, "a").explanation == "Retracted."
 
 

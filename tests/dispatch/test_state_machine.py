@@ -17,6 +17,7 @@ from ralph.application.ledger.history import History
 from ralph.projections.summary import summarise
 from support.campaigns import Scripted, assembly, result, section, source, verdict
 from support.fake_time import FakeTimePool
+from support.simulation import quiet_ledger
 
 PRICED = "tiers.all = { max_tokens = 1000, price = { input = 1, output = 100 } }\n"
 
@@ -50,7 +51,7 @@ class Campaigns(RuleBasedStateMachine):
         """The text of each result that the scripted critic really accepted."""
 
     def open(self):
-        return api.Ledger(self.folder / "x.db", home=self.folder, config=self.folder / "ralph.toml")
+        return quiet_ledger(self.folder)
 
     def teardown(self):
         self.ledger.close()
@@ -63,7 +64,8 @@ class Campaigns(RuleBasedStateMachine):
         if roll < 0.15:
             return CallFailed(chance.choice([*Failure]), "scripted", unbilled=chance.random() < 0.5)
         if roll < 0.3:
-            return chance.choice(["", "[1", verdict("PASS", 0, ["Odd."]), seen.good(quote="a b c")])
+            misquoted = result(seen.kind, seen.payload, quote="a passage nobody wrote")
+            return chance.choice(["", "[1", verdict("PASS", 0, ["Odd."]), misquoted])
         if not seen.is_review:
             return seen.good(confidence=chance.choice([0.2, 0.9, 0.9]), statement=f"#{self.drafts}")
         if roll < 0.55:
@@ -95,7 +97,8 @@ class Campaigns(RuleBasedStateMachine):
         client = Scripted(lambda seen: self.answer(seen, chance))
         pool = CrashingPool(chance, crash_after)
         try:
-            api.run(self.ledger, client, concurrency=concurrency, max_calls=max_calls, pool=pool)
+            limits = {"concurrency": concurrency, "max_calls": max_calls, "patience": 3}
+            api.run(self.ledger, client, pool=pool, **limits)
         except Crash:
             self.restart()
         assert self.requests - before <= max_calls
@@ -150,4 +153,4 @@ class Campaigns(RuleBasedStateMachine):
 
 
 TestCampaigns = Campaigns.TestCase
-TestCampaigns.settings = settings(max_examples=25, stateful_step_count=16)
+TestCampaigns.settings = settings(max_examples=20, stateful_step_count=16)

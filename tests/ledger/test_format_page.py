@@ -5,7 +5,7 @@ from ralph.domain.catalog import AnyEvent
 from ralph.domain.ledger.events import Event
 from support.needs import ROOT
 
-STREAM_FIELDS = {"job", "run", "loop"}
+STREAM_FIELDS = {"job", "run", "loop", "ran_ms"}
 
 
 def test_the_format_page_lists_every_event_type_with_its_fields():

@@ -179,7 +179,11 @@ def test_the_wire_schema_has_only_what_every_provider_accepts():
         ({"type": "number", "multipleOf": 0.01}, 19.99, 19.995),
         (TEXT | {"format": "date"}, "2026-02-28", "2026-02-30"),
         (TEXT | {"pattern": "^(a+)+$"}, "aaa", "a" * 5_000 + "!"),
-        ({"type": "array", "items": {"type": "number"}}, [1], [1] * 300_000),
+        (
+            {"type": "array", "items": {"anyOf": [TEXT] * 9 + [{"type": "number"}]}},
+            [1],
+            [1] * 29_000,
+        ),
         (
             {"type": "array", "items": holding({"type": "number"}), "uniqueItems": True},
             [{"x": n} for n in range(5_000)],

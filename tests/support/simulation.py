@@ -27,6 +27,12 @@ class Crash(BaseException):
     """The process is gone. No handler of Ralph's may catch it."""
 
 
+def quiet_ledger(folder):
+    """Random withdrawals would fill the output with warnings about what rests on them."""
+    config = folder / "ralph.toml"
+    return api.Ledger(folder / "x.db", home=folder, config=config, on_warning=lambda _: None)
+
+
 class History:
     def __init__(self, seed, folder):
         self.chance = random.Random(seed)
@@ -47,7 +53,7 @@ class History:
         self.ledger = self.open()
 
     def open(self):
-        return api.Ledger(self.folder / "x.db", home=self.folder, config=self.folder / "ralph.toml")
+        return quiet_ledger(self.folder)
 
     def play(self):
         with patch.object(LockedDatastore, "locked", self.faulty(LockedDatastore.locked)):
