@@ -26,6 +26,8 @@ class Table(NamedTuple):
     rows: Callable[["LedgerState"], Iterable[Row]]
     """In the order of the key."""
     changed: Callable[["LedgerState"], Iterable[Row]]
+    fixed: int = 1
+    """So many leading columns never change, and an update leaves their indexes alone."""
 
 
 class JobRow(NamedTuple):
@@ -89,7 +91,11 @@ def _loop_row(loop: "Loop") -> Row:
 
 
 JOBS = Table(
-    "jobs", JobRow._fields, lambda state: map(job_row, state.campaign.jobs.values()), _changed_jobs
+    "jobs",
+    JobRow._fields,
+    lambda state: map(job_row, state.campaign.jobs.values()),
+    _changed_jobs,
+    fixed=JobRow._fields.index("status"),
 )
 SUMMARY = Table("summary", ("name", "document"), _summary, _summary)
 LOOPS = Table(

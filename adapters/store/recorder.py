@@ -127,7 +127,7 @@ class LedgerRecorder(SQLiteApplicationRecorder):
 
 @cache
 def _upsert(table: Table) -> str:
-    key, *others = table.columns
+    key, others = table.columns[0], table.columns[table.fixed :]
     return (
         f"INSERT INTO {table.name} ({', '.join(table.columns)}) "
         f"VALUES ({', '.join('?' * len(table.columns))}) ON CONFLICT ({key}) DO UPDATE SET "

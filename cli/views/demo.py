@@ -37,8 +37,9 @@ def story(demo: "Demo") -> None:
     heading("Explore")
     key = f"--key {shlex.quote(str(demo.key_file))}"
     where = f"--db {shlex.quote(str(demo.ledger))} {key}"
+    report = f"report --out {shlex.quote(str(demo.ledger.with_name('report.html')))}"
     last = demo.jobs[-1].ref if demo.jobs else None
-    for command in ("status", last and f"show {shlex.quote(last)}", "events", "audit"):
+    for command in ("status", last and f"replay --job {shlex.quote(last)}", report, "audit"):
         if command:
             say(f"  {invocation()} {command} {where}")
     say(f"  {invocation()} verify {shlex.quote(str(demo.export.out))} {key}")

@@ -58,9 +58,9 @@ def test_events_hold_no_content_and_no_plain_hash_of_it(ledger):
     ["UPDATE {0} SET seq = seq", "DELETE FROM {0}", "REPLACE INTO {0} SELECT * FROM {0}"],
 )
 def test_triggers_catch_accidents(seeded, table, statement):
-    with closing(sqlite3.connect("ralph.db")) as database:
-        with pytest.raises(sqlite3.IntegrityError, match="append-only"):
-            database.execute(statement.format(table))
+    refused = pytest.raises(sqlite3.IntegrityError, match="append-only")
+    with closing(sqlite3.connect("ralph.db")) as database, refused:
+        database.execute(statement.format(table))
 
 
 def test_a_copy_cannot_be_written_while_its_original_exists(seeded):
