@@ -4,6 +4,7 @@ import hashlib
 import json
 import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 
 from ralph.application import Ledger, Reply, Usage, run, seed, set_budget
@@ -65,18 +66,18 @@ def drain(ledger, client=None, concurrency=8, **options):
 
 
 def floor(folder):
-    """F: rows a second for a bare loop that selects 200,000 blobs of 350 bytes and hashes each."""
-    rows = 200_000
-    database = sqlite3.connect(Path(folder) / "floor.db")
-    with database:
-        database.execute("DROP TABLE IF EXISTS blobs")
-        database.execute("CREATE TABLE blobs (data BLOB)")
-        database.executemany("INSERT INTO blobs VALUES (randomblob(350))", [()] * rows)
-    best = 0
-    for _ in range(5):
+    """F: rows a second for a bare loop that selects 200,000 blobs of 350 bytes and hashes each.
+
+    It is a mean, like the figures that are held against it, and not the machine's best moment.
+    """
+    rows, passes = 200_000, 6
+    with closing(sqlite3.connect(Path(folder) / "floor.db")) as database:
+        with database:
+            database.execute("DROP TABLE IF EXISTS blobs")
+            database.execute("CREATE TABLE blobs (data BLOB)")
+            database.executemany("INSERT INTO blobs VALUES (randomblob(350))", [()] * rows)
         started = time.perf_counter()
-        for (data,) in database.execute("SELECT data FROM blobs"):
-            hashlib.sha256(data).digest()
-        best = max(best, rows / (time.perf_counter() - started))
-    database.close()
-    return best
+        for _ in range(passes):
+            for (data,) in database.execute("SELECT data FROM blobs"):
+                hashlib.sha256(data).digest()
+        return rows * passes / (time.perf_counter() - started)
