@@ -61,7 +61,7 @@ def test_a_run_holds_its_paid_replies_until_there_is_room(disk, monkeypatch):
 
 def test_a_full_destination_spares_the_old_export_and_backup(disk):
     work("a")
-    commands = {"notes.jsonl": ["export"], "backup.db": ["backup", "--force"]}
+    commands = {"notes.jsonl": ["export", "--force"], "backup.db": ["backup", "--force"]}
     for name, command in commands.items():
         ralph(*command, "--out", name)
         shutil.copy(name, disk.seen)
