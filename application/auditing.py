@@ -132,18 +132,17 @@ def _sum_up(findings: Audit, history: History) -> None:
 
 def _replay(shared: SharedChecks, history: History) -> Iterable[Violation]:
     """The replay reports the faults of the chain, the rules and the head by itself."""
-    state, passed, claims = history.state, list[tuple[int, bytes]](), list[Claim]()
-    for row, event in history.replay():
-        passed.append((row[0], row[4]))
+    state, claims = history.state, list[Claim]()
+    for _, event in history.replay():
         kind = type(event)
         if kind in CLAIMS and (claim := CLAIMS[kind](state, event)):
             claims.append(claim)
         elif kind in LOOP_CHECKS:
             shared.findings.note(LOOP_CHECKS[kind], history, event)
-        if len(passed) == _STRETCH_EVENTS:
-            shared.check_latest(passed, claims)
-            passed, claims = [], []
-    shared.check_latest(passed, claims)
+        if event.seq % _STRETCH_EVENTS == 0:
+            shared.check_latest(claims)
+            claims = []
+    shared.check_latest(claims)
     return ()
 
 

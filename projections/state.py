@@ -7,8 +7,8 @@ from ..domain.dispatch.campaign import Campaign
 from ..domain.dispatch.transitions import TRANSITIONS
 from ..domain.ledger.chain import Chain
 from ..domain.ledger.custody import CUSTODY_TRANSITIONS, Custody
-from ..domain.ledger.encoding import EventRow
 from ..domain.ledger.events import Event
+from ..domain.ledger.streams import EventRow
 from ..domain.ledger.violations import IllegalEvent, Report, Violation
 from ..domain.loop import transitions as loop_transitions
 from ..domain.loop.events import LoopEvent

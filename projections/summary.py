@@ -14,7 +14,7 @@ def summarise(state: "LedgerState") -> JsonObject:
     out = [call.spend for call in campaign.calls.values()]
     return {
         "census": [[*cohort, count] for cohort, count in campaign.census().items()],
-        "limits": vars(campaign.account.limits),
+        "limits": campaign.account.limits.as_dict(),
         "limits_set_at": campaign.budget.at if campaign.budget else None,
         "account": _account(campaign.account),
         "orphaned": _account(campaign.orphaned),

@@ -209,7 +209,9 @@ def test_a_closed_pipe_gives_no_traceback(ledger):
 def test_quick_reads_import_nothing_heavy(finished, command):
     line = [sys.executable, "-X", "importtime", RALPH, *command.split()]
     imports = subprocess.run(line, capture_output=True, text=True, check=True).stderr
-    assert not re.search(r"\| +(pydantic|httpx|eventsourcing|rich|asyncio)$", imports, re.MULTILINE)
+    assert not re.search(
+        r"\| +(pydantic|msgspec|httpx|eventsourcing|rich|asyncio)$", imports, re.MULTILINE
+    )
 
 
 def test_the_demo_shows_an_escalation_a_rework_an_assembly_and_a_parked_job(tmp_path):

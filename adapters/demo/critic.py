@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator
 from textwrap import shorten
 
-from ...domain.dispatch.contracts import Judgement, Verdict
+from ...domain.dispatch.contracts import Verdict
 from ...domain.dispatch.evidence import fold
+from ...domain.dispatch.terms import Judgement
 from ...domain.jsontext import JsonObject
 from . import reading
 from .reading import Passage

@@ -9,7 +9,8 @@ from eventsourcing.persistence import JSONTranscoder, Mapper, StoredEvent
 from eventsourcing.utils import Environment, EnvType
 
 from ...domain import catalog
-from ...domain.ledger.encoding import EventRow, encode
+from ...domain.ledger.encoding import encode
+from ...domain.ledger.streams import EventRow
 from . import schema
 from .recorder import LedgerRecorder, LockedDatastore
 from .snapshot import Snapshot

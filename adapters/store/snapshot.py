@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ...domain.ledger.content import Content
-from ...domain.ledger.encoding import EventRow
 from ...domain.ledger.merkle import LOWEST_STORED_LEVEL, Frontier, leaf_hash
+from ...domain.ledger.streams import EventRow
 from ...projections.tables import JobRow, Row, Table
 from . import schema
 from .connection import named_errors

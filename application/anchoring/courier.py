@@ -163,11 +163,9 @@ def _consistency_proof(reading: Reading, old_size: int, head: Checkpoint) -> lis
 
 
 def _event(receipt: Receipt) -> AnchorReceived:
-    return AnchorReceived.model_validate(
-        {
-            "kind": receipt.kind,
-            "anchor": receipt.anchor,
-            "checkpoint": bytes(receipt.checkpoint).decode(),
-            "receipt": b64encode(receipt.proof).decode() or None,
-        }
+    return AnchorReceived(
+        kind=receipt.kind,  # type: ignore[arg-type]  # Sealing checks it.
+        anchor=receipt.anchor,
+        checkpoint=bytes(receipt.checkpoint).decode(),
+        receipt=b64encode(receipt.proof).decode() or None,
     )

@@ -43,7 +43,7 @@ def instructions(
     if len(shown) > MAX_FILE_BYTES:
         raise InputError(f"{settings.schema_file}: with $ref written out, the schema is too long")
     prompt = Template(prompts.read("own_kind.md")).substitute(
-        vars(policy), instructions=definition.prompt, schema=shown
+        policy.as_dict(), instructions=definition.prompt, schema=shown
     )
     return Instructions(prompt, own_wire_schema(schema), definition)
 

@@ -60,7 +60,7 @@ def configured_policy(recorded: Policy, config: Config) -> Policy:
         for name, value in config.policy
         if value is not None
     }
-    return recorded.model_copy(update=chosen)
+    return recorded.but(**chosen)
 
 
 def critic_instructions(policy: Policy) -> Instructions:
@@ -94,5 +94,5 @@ def _check_built_in(name: str, settings: KindSettings) -> None:
 
 @lru_cache(maxsize=32)
 def _instructions(name: str, contract: type[Contract], policy: Policy) -> Instructions:
-    prompt = Template(prompts.read(f"{name}.md")).substitute(vars(policy))
+    prompt = Template(prompts.read(f"{name}.md")).substitute(policy.as_dict())
     return Instructions(prompt, wire_schema(contract))

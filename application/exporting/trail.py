@@ -18,7 +18,7 @@ from ...domain.money import to_dollars
 from .source import Source
 
 _READ = (JobEnqueued, CallReserved, CallFinished, JobSubmitted, JobReviewed, JobCommitted)
-_TYPES = frozenset(event.model_fields["type"].default for event in _READ)
+_TYPES = frozenset(event.type for event in _READ)
 
 
 class Cost(NamedTuple):

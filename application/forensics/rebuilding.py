@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ...adapters.store.rebuild import Workshop, workshop
-from ...domain.ledger.encoding import EventRow
 from ...domain.ledger.events import Event
+from ...domain.ledger.streams import EventRow
 from ...domain.ledger.violations import Violation, refuse
 from ...projections.tables import TABLES
 from ..ledger.content_audit import check_content

@@ -1,4 +1,4 @@
-"""Check the events' bytes, their content, and what they claim of that content.
+"""Check the events' content, and what they claim of that content.
 
 The replay cuts the log into stretches that each carry all that their checks need. So a large
 audit can hand them to a second process, which runs this very code on its own view of the store.
@@ -10,7 +10,6 @@ from typing import NamedTuple, Protocol
 
 from ...adapters.store.snapshot import Snapshot
 from ...domain.ledger.content import Commitments, Content, Read, Redacted, checked, fault_in
-from ...domain.ledger.encoding import is_canonical
 from ...domain.ledger.violations import Refused, Violation
 from .aligning import aligned
 from .history import History
@@ -28,7 +27,6 @@ class Claim(Protocol):
 class Stretch(NamedTuple):
     start: int | None
     end: int | None
-    events: Sequence[tuple[int, bytes]]
     claims: Sequence[Claim]
 
 
@@ -74,10 +72,6 @@ class ContentAuditor:
     def check(self, stretch: Stretch) -> None:
         findings, at_hand = self.findings, self._at_hand
         at_hand.clear()
-        for seq, data in stretch.events:
-            if not is_canonical(data):
-                problem = "its bytes are not canonical JSON under 64 KiB"
-                findings.violations.append(Violation("event_format", seq, problem))
         expected = iter(self._commitments.between(stretch.start, stretch.end))
         stored = self._snapshot.contents(stretch.start, stretch.end)
         for seq, named, row in aligned(expected, stored):
@@ -101,5 +95,5 @@ class ContentAuditor:
 def check_content(history: History) -> Iterator[Violation]:
     """All content against its commitments, after a replay."""
     auditor = ContentAuditor(history.snapshot, history.state.chain.commitments)
-    auditor.check(Stretch(None, None, (), ()))
+    auditor.check(Stretch(None, None, ()))
     return auditor.findings.conclude(history)

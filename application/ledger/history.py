@@ -9,9 +9,9 @@ from ...adapters.store.snapshot import Snapshot
 from ...domain.ledger import merkle
 from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.content import Content, Redacted, checked
-from ...domain.ledger.encoding import EventRow
 from ...domain.ledger.events import Event
 from ...domain.ledger.note import VerifierKey
+from ...domain.ledger.streams import EventRow
 from ...domain.ledger.trust import Trust, check_head
 from ...domain.ledger.violations import Report, refuse
 from ...projections.state import LedgerState

@@ -9,8 +9,8 @@ import orjson
 
 from ...adapters.keyring import public_pem
 from ...domain.jsontext import JsonObject
-from ...domain.ledger.encoding import EventRow
 from ...domain.ledger.merkle import leaf_hash
+from ...domain.ledger.streams import EventRow
 from .handle import Ledger
 from .reading import damage_named
 

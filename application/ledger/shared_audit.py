@@ -21,10 +21,10 @@ class SharedChecks:
         self._checked_until: int | None = None
         self._helper_knows_until: int | None = None
 
-    def check_latest(self, events: Sequence[tuple[int, bytes]], claims: Sequence[Claim]) -> None:
+    def check_latest(self, claims: Sequence[Claim]) -> None:
         """All that the replay has passed since the last call."""
         end = self._chain.next_seq
-        stretch = Stretch(self._checked_until, end, events, claims)
+        stretch = Stretch(self._checked_until, end, claims)
         self._checked_until = end
         if self._helper and self._helper.has_room():
             self._helper.send(
@@ -35,7 +35,7 @@ class SharedChecks:
             self._auditor.check(stretch)
 
     def finish(self) -> Iterator[Violation]:
-        self._auditor.check(Stretch(self._checked_until, None, (), ()))
+        self._auditor.check(Stretch(self._checked_until, None, ()))
         if self._helper:
             failed = Violation("content", None, "the audit's second process did not finish")
             self.findings.add(self._helper.result() or ContentFindings([failed]))

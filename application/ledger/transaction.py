@@ -9,9 +9,9 @@ from ...adapters.store.recorder import Attachments
 from ...adapters.store.snapshot import Snapshot
 from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.content import SALT_BYTES, Content, Redacted, checked
-from ...domain.ledger.encoding import EventRow
 from ...domain.ledger.events import ContentRedacted, Decided, Event, WithContent
 from ...domain.ledger.note import Signer
+from ...domain.ledger.streams import EventRow
 from ...projections.state import LedgerState
 from ...projections.tables import TABLES
 

@@ -12,7 +12,6 @@ from ...domain.loop.contents import AgentReport, Charter, Completion, Inspection
 from ...domain.loop.state import Loop
 from ..ledger.history import History
 
-_HEADER = frozenset({*Event.model_fields, "ran_ms"})
 # A charter may be megabytes long, and each check and verdict is held against it.
 _charters: WeakKeyDictionary[History, tuple[str, Charter]] = WeakKeyDictionary()
 
@@ -55,7 +54,7 @@ def _charter(history: History, loop: Loop) -> Charter:
 
 
 def _same(stored: Event, derived: Event) -> bool:
-    return all(getattr(derived, name) == value for name, value in stored if name not in _HEADER)
+    return stored.but(ran_ms=None).own_fields() == derived.own_fields()
 
 
 def _rule(

@@ -69,7 +69,7 @@ class Journal:
         """The ledger is the truth, so a file that cannot be written stops nothing."""
         for event in self.loop.verifications[len(self._entries) :]:
             content = orjson.loads(self.body(event))
-            self._entries.append(loop_files.progress_entry(vars(event), content, self._brief))
+            self._entries.append(loop_files.progress_entry(event.as_dict(), content, self._brief))
         state = loop_files.state_document(summarise_loop(self.loop), self.charter.assignment.task)
         progress = loop_files.progress_document(self._entries)
         try:
@@ -89,4 +89,4 @@ class Journal:
 
 def _timed(decided: Decided, ran_ms: int) -> Decided:
     event, body = decided if isinstance(decided, WithContent) else (decided, None)
-    return event.model_copy(update={"ran_ms": ran_ms}).holding(body)
+    return event.but(ran_ms=ran_ms).holding(body)

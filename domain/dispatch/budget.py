@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from ..ledger.events import Count, Record
+from ..ledger.values import Count, Value
 
 
 class Cap(StrEnum):
@@ -13,7 +13,7 @@ class Cap(StrEnum):
     DOLLARS = "dollar"
 
 
-class Limits(Record):
+class Limits(Value):
     """None means no limit."""
 
     max_calls: Count | None = None
@@ -22,7 +22,7 @@ class Limits(Record):
 
     def over(self, fallback: "Limits") -> "Limits":
         """These limits, with the unset ones taken from `fallback`."""
-        return fallback.model_copy(update=self.model_dump(exclude_none=True))
+        return fallback.but(**{cap: n for cap, n in self.as_dict().items() if n is not None})
 
     def with_defaults(self, defaults: "Limits") -> "Limits":
         """A dollar cap says what its owner cares about, so it lifts the default caps."""

@@ -12,9 +12,10 @@ from itertools import zip_longest
 from typing import Literal
 
 from ..errors import InputError
-from .contracts import Judgement, Verdict
+from .contracts import Verdict
 from .corpus import Case, Corpus, CriticLabel
 from .policy import Policy
+from .terms import Judgement
 
 MIN_RECALL = 0.9
 MIN_CLEAN_COMMIT_RATE = 0.8
@@ -219,7 +220,7 @@ def _threshold_table(
     in_force = (policy.pass_risk, policy.conditional_risk)
     rows = []
     for pair in sorted({in_force, *((risk, risk) for risk in THRESHOLDS)}):
-        varied = policy.model_copy(update={"pass_risk": pair[0], "conditional_risk": pair[1]})
+        varied = policy.but(pass_risk=pair[0], conditional_risk=pair[1])
         total = _tally(_score_cases(corpus, observations, varied))
         rows.append(ThresholdRow(*pair, pair == in_force, total.false_passes, total.false_fails))
     return rows

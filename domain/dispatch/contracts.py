@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from ..jsontext import JsonObject
 from ..validation import Text, Url
 from .own_schema import branches
+from .terms import Judgement
 
 Fraction = Annotated[float, Field(ge=0, le=1, description="From 0 to 1.")]
 Quote = Annotated[Text, Field(description="A passage copied word for word from the source.")]
@@ -15,7 +16,6 @@ Level = Annotated[
     Literal["HIGH", "MEDIUM", "LOW"],
     BeforeValidator(lambda level: level.upper() if isinstance(level, str) else level),
 ]
-Judgement = Literal["PASS", "CONDITIONAL_PASS", "FAIL"]
 
 _NULL = {"type": "null"}
 _TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}

@@ -13,8 +13,8 @@ from ..jsontext import JsonObject
 from ..validation import Text
 from . import manifest, messages, replies
 from .calls import Rejected
-from .contracts import RESULT_CONTRACTS, Judgement
-from .terms import Defect
+from .contracts import RESULT_CONTRACTS
+from .terms import Defect, Judgement
 
 MAX_CASES = 5_000
 MAX_VALUES = 500_000

@@ -1,18 +1,23 @@
 """The events of Dispatch. A `Seq` names an earlier event, and so the content committed to there."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import Field
+from msgspec import Meta
 
-from ..ledger.events import Count, Digest, Event, Name, Record
+from ..ledger.events import Event
+from ..ledger.values import Count, Digest, Name, Value
 from .budget import Limits
-from .contracts import Judgement
 from .policy import Policy, Score
 from .pricing import Price
-from .terms import Cause, Ending, Outcome, Reason, Tier
+from .terms import Cause, Ending, Judgement, Outcome, Tier
+
+if TYPE_CHECKING:
+    from .terms import Reason
+else:
+    from .terms import AnyReason as Reason
 
 Seq = Count
-RunId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+RunId = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
 
 
 class CampaignEvent(Event):
@@ -20,46 +25,40 @@ class CampaignEvent(Event):
         return "campaign"
 
 
-class PolicySet(CampaignEvent):
-    type: Literal["policy.set"] = "policy.set"
+class PolicySet(CampaignEvent, tag="policy.set"):
     policy: Policy
 
 
-class KindDefined(CampaignEvent):
+class KindDefined(CampaignEvent, tag="kind.defined"):
     """Content: the worker's prompt and schema."""
 
-    type: Literal["kind.defined"] = "kind.defined"
     kind: Name
     tier: Tier
     gated: bool
     reads_dependencies: bool
 
 
-class CriticDefined(CampaignEvent):
+class CriticDefined(CampaignEvent, tag="critic.defined"):
     """Content: the critic's prompt and schema."""
 
-    type: Literal["critic.defined"] = "critic.defined"
 
-
-class BudgetSet(CampaignEvent):
-    type: Literal["budget.set"] = "budget.set"
+class BudgetSet(CampaignEvent, tag="budget.set"):
     limits: Limits
     chosen: Limits
     """The part of `limits` that a person asked for. The rest are defaults."""
 
 
-class StopRequested(CampaignEvent):
-    type: Literal["stop.requested"] = "stop.requested"
+class StopRequested(CampaignEvent, tag="stop.requested"):
+    pass
 
 
-class StopCleared(CampaignEvent):
-    type: Literal["stop.cleared"] = "stop.cleared"
+class StopCleared(CampaignEvent, tag="stop.cleared"):
+    pass
 
 
-class CampaignImported(CampaignEvent):
+class CampaignImported(CampaignEvent, tag="campaign.imported"):
     """The head of the original dispatcher's database, and what it had already spent."""
 
-    type: Literal["campaign.imported"] = "campaign.imported"
     source_version: Count
     source_events: Count
     source_head: Digest | None = None
@@ -67,14 +66,14 @@ class CampaignImported(CampaignEvent):
     input_chars: Count
 
 
-class TierPlan(Record):
+class TierPlan(Value):
     tier: Tier
     provider: Name
     base_url: str | None = None
     model: Name
     max_tokens: Count
     context_tokens: Count | None = None
-    structured_output: bool = True
+    structured_output: bool
     effort: Name | None = None
     concurrency: Count
     price: Price | None = None
@@ -87,24 +86,20 @@ class RunEvent(Event):
         return f"run/{self.run}"
 
 
-class RunStarted(RunEvent):
-    type: Literal["run.started"] = "run.started"
+class RunStarted(RunEvent, tag="run.started"):
     limits: Limits
     max_wall_ms: Count
     tiers: tuple[TierPlan, ...]
 
 
-class RunEnded(RunEvent):
+class RunEnded(RunEvent, tag="run.ended"):
     """Content: the stop reason in words. Reservations that are still open are orphaned."""
 
-    type: Literal["run.ended"] = "run.ended"
     ending: Ending
 
 
-class RunDeclaredDead(RunEvent):
+class RunDeclaredDead(RunEvent, tag="run.declared_dead"):
     """Its open reservations are orphaned, and each counts as an attempt."""
-
-    type: Literal["run.declared_dead"] = "run.declared_dead"
 
 
 class JobEvent(Event):
@@ -114,13 +109,12 @@ class JobEvent(Event):
         return f"job/{self.job}"
 
 
-class JobEnqueued(JobEvent):
+class JobEnqueued(JobEvent, tag="job.enqueued"):
     """Content: the payload. A replacement takes over all that it leaves unset.
 
     Only the replacement in an update may bring another kind, payload or dependencies.
     """
 
-    type: Literal["job.enqueued"] = "job.enqueued"
     kind: Name
     tier: Tier
     ref: Name | None = None
@@ -130,19 +124,16 @@ class JobEnqueued(JobEvent):
     replaces: Count | None = None
 
 
-class JobRowSet(JobEvent):
+class JobRowSet(JobEvent, tag="job.row_set"):
     """Content: the job's spreadsheet row, as [column, value] pairs. No model is sent it."""
 
-    type: Literal["job.row_set"] = "job.row_set"
 
-
-class JobClaimed(JobEvent):
-    type: Literal["job.claimed"] = "job.claimed"
-    run: RunId
+class JobClaimed(JobEvent, tag="job.claimed"):
+    run: str
     tier: Tier
 
 
-class Inputs(Record):
+class Inputs(Value):
     """All that a request is rendered from."""
 
     prompt: Seq
@@ -153,10 +144,9 @@ class Inputs(Record):
     result: Seq | None = None
 
 
-class CallReserved(JobEvent):
+class CallReserved(JobEvent, tag="call.reserved"):
     """Durable before the request leaves. Its `seq` is the call's id."""
 
-    type: Literal["call.reserved"] = "call.reserved"
     tier: Tier
     model: Name
     max_tokens: Count
@@ -167,10 +157,9 @@ class CallReserved(JobEvent):
     """A commitment to the exact text sent, under the payload's salt."""
 
 
-class CallFinished(JobEvent):
+class CallFinished(JobEvent, tag="call.finished"):
     """Content: the raw reply, or the error's text."""
 
-    type: Literal["call.finished"] = "call.finished"
     call: Seq
     tier: Tier
     outcome: Outcome
@@ -186,38 +175,33 @@ class CallFinished(JobEvent):
     request_id: Name | None = None
 
 
-class JobReleased(JobEvent):
+class JobReleased(JobEvent, tag="job.released"):
     """The endpoint failed, so the job waits again and is charged no attempt."""
 
-    type: Literal["job.released"] = "job.released"
     reason: Reason
 
 
-class JobEscalated(JobEvent):
+class JobEscalated(JobEvent, tag="job.escalated"):
     """From T1 to T2. Content: the brief for the next attempt."""
 
-    type: Literal["job.escalated"] = "job.escalated"
     reason: Reason
 
 
-class JobRetried(JobEvent):
+class JobRetried(JobEvent, tag="job.retried"):
     """The same tier tries again. Content: the brief for the next attempt."""
 
-    type: Literal["job.retried"] = "job.retried"
     reason: Reason
 
 
-class JobSubmitted(JobEvent):
+class JobSubmitted(JobEvent, tag="job.submitted"):
     """A result goes to the critic. Content: the result."""
 
-    type: Literal["job.submitted"] = "job.submitted"
     confidence: Score
 
 
-class JobReviewed(JobEvent):
+class JobReviewed(JobEvent, tag="job.reviewed"):
     """Content: the verdict."""
 
-    type: Literal["job.reviewed"] = "job.reviewed"
     result: Digest
     verdict: Judgement
     risk: Score
@@ -225,39 +209,32 @@ class JobReviewed(JobEvent):
     minor_issues: Count
 
 
-class JobCommitted(JobEvent):
+class JobCommitted(JobEvent, tag="job.committed"):
     """A reviewed job names its `result`. An ungated one holds the result as its content."""
 
-    type: Literal["job.committed"] = "job.committed"
     confidence: Score | None = None
     result: Digest | None = None
 
 
-class JobSuperseded(JobEvent):
+class JobSuperseded(JobEvent, tag="job.superseded"):
     """Content: the brief for the replacement, with the operator's note if there is one."""
 
-    type: Literal["job.superseded"] = "job.superseded"
     cause: Cause
     replacement: Count
 
 
-class JobParked(JobEvent):
+class JobParked(JobEvent, tag="job.parked"):
     """Content: the reason in words. For an imported job, the old result."""
 
-    type: Literal["job.parked"] = "job.parked"
     reason: Reason
 
 
-class JobUnparked(JobEvent):
+class JobUnparked(JobEvent, tag="job.unparked"):
     """The dependency that it was parked behind has a new generation."""
 
-    type: Literal["job.unparked"] = "job.unparked"
 
-
-class JobWithdrawn(JobEvent):
+class JobWithdrawn(JobEvent, tag="job.withdrawn"):
     """Content: the operator's note."""
-
-    type: Literal["job.withdrawn"] = "job.withdrawn"
 
 
 DispatchEvent = (

@@ -55,7 +55,7 @@ def opening_events(old: OldCampaign) -> list[Decided]:
     budget = old.budget
     limits = Limits(max_calls=budget.max_calls, max_input_chars=budget.max_input_chars)
     # The original does not say which caps a person set. One at its default is taken for unset.
-    chosen = {name: cap for name, cap in limits if cap != getattr(CAMPAIGN_DEFAULTS, name)}
+    chosen = dict(limits.as_dict().items() - CAMPAIGN_DEFAULTS.as_dict().items())
     return [
         CampaignImported(
             source_version=old.version,
@@ -83,12 +83,12 @@ def _enqueued(campaign: Campaign, arrival: Arrival) -> Iterator[Decided]:
     )
     if arrival.replaces is None:
         first = {"key": spec.key, "depends_on": arrival.depends_on or None}
-        yield enqueued.model_copy(update=first).holding(spec.payload)
+        yield enqueued.but(**first).holding(spec.payload)
     else:
         # Not a rework: that would need a verdict given under this ledger's rules.
         superseded = JobSuperseded(job=arrival.replaces, cause=Cause.RETRY, replacement=job_id)
         yield superseded.holding(_brief(spec))
-        yield enqueued.model_copy(update={"replaces": arrival.replaces})
+        yield enqueued.but(replaces=arrival.replaces)
 
 
 def _brief(spec: JobSpec) -> bytes | None:

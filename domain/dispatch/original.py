@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from ..errors import VerificationError
-from ..ledger.events import Count
+from ..records import Count
 from .budget import CAMPAIGN_DEFAULTS
 
 CRITIC_KIND = "critic_review"

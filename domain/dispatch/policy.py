@@ -3,19 +3,19 @@
 from decimal import Decimal
 from typing import Annotated, Literal
 
-from pydantic import Field
+from msgspec import Meta
 
-from ..ledger.events import Count, Record
+from ..ledger.values import Count, Value
 
 # Events hold no floats, so a score is written as the shortest decimal that gives the float back.
-Score = Annotated[str, Field(pattern=r"^(0(\.[0-9]+)?|1(\.0+)?)$")]
+Score = Annotated[str, Meta(pattern=r"^(0(\.[0-9]+)?|1(\.0+)?)\Z")]
 
 
 def to_score(fraction: float) -> str:
     return f"{Decimal(repr(abs(fraction))):f}"
 
 
-class Policy(Record):
+class Policy(Value, omit_defaults=False):
     rules_version: Literal[1] = 1
     confidence_floor: Score = "0.7"
     pass_risk: Score = "0.3"

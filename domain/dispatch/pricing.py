@@ -1,6 +1,6 @@
 """What a call costs, at worst before it is made and in fact afterwards."""
 
-from ..ledger.events import MAX_INTEGER, Count, Record
+from ..ledger.values import MAX_INTEGER, Count, Value
 from .calls import CallFailed, Reply, Usage
 
 # Tokens that a provider adds for roles, templates and its structured-output instructions.
@@ -8,7 +8,7 @@ _FRAMING_TOKENS = 1_000
 _MAX_TOKENS = 2**32
 
 
-class Rate(Record):
+class Rate(Value, omit_defaults=False):
     """Billionths of a dollar per million tokens, for prompts longer than `above_tokens`."""
 
     above_tokens: Count = 0
@@ -18,7 +18,7 @@ class Rate(Record):
     cache_write: Count
 
 
-class Price(Record):
+class Price(Value):
     rates: tuple[Rate, ...]
     """In rising order of `above_tokens`, starting from 0."""
 

@@ -1,6 +1,9 @@
 """The words of Dispatch. They are written into events, so a value never changes its meaning."""
 
 from enum import StrEnum
+from typing import Literal
+
+Judgement = Literal["PASS", "CONDITIONAL_PASS", "FAIL"]
 
 
 class Tier(StrEnum):
@@ -27,7 +30,11 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
-class Failure(StrEnum):
+class AnyReason:
+    """`Reason` as one class, for the decoder of events, which takes no union of enums."""
+
+
+class Failure(AnyReason, StrEnum):
     """Why a call brought no reply."""
 
     BAD_KEY = "bad_key"
@@ -46,7 +53,7 @@ class Failure(StrEnum):
     PROMPT_TRUNCATED = "prompt_truncated"
 
 
-class Defect(StrEnum):
+class Defect(AnyReason, StrEnum):
     """Why a reply was rejected."""
 
     TRUNCATED = "truncated"
@@ -66,7 +73,7 @@ class Defect(StrEnum):
     INCONSISTENT_VERDICT = "inconsistent_verdict"
 
 
-class Setback(StrEnum):
+class Setback(AnyReason, StrEnum):
     """Why a job was held back, when neither a failure nor a defect is the cause."""
 
     LOW_CONFIDENCE = "low_confidence"
@@ -78,6 +85,7 @@ class Setback(StrEnum):
 
 
 Reason = Failure | Defect | Setback
+REASONS: dict[str, Reason] = {each.value: each for each in (*Failure, *Defect, *Setback)}
 
 
 class Cause(StrEnum):

@@ -134,8 +134,7 @@ def _check_verdict(loop: CompletedLoop) -> None:
 
 def _check_charter(loop: CompletedLoop, charter: Charter) -> None:
     start, verdict = loop.start.event, loop.judgement.verdict
-    derived, own = recording.started(start.loop, charter, start.limits), set(Event.model_fields)
-    if derived.model_dump(exclude=own) != start.model_dump(exclude=own):
+    if recording.started(start.loop, charter, start.limits).own_fields() != start.own_fields():
         raise Unproven("its start does not match its charter")
     if tuple(each.command for each in loop.inspection.checks.results) != charter.check_names:
         raise Unproven("the checks that ran are not the ones that were frozen")

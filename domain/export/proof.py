@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from pydantic import ValidationError
+from msgspec import DecodeError
 
 from .. import catalog
 from ..errors import VerificationError
@@ -40,7 +40,7 @@ def read_exhibits(written: Any, checkpoint: Checkpoint) -> list[Exhibit[Event]]:
     """Each is proven to be in the checkpoint's tree, and they come in the order of the log."""
     try:
         exhibits = [_read_exhibit(each, checkpoint) for each in written]
-    except ValidationError:
+    except (DecodeError, RecursionError):
         raise Unproven("its proof holds something that is not a Ralph event") from None
     except (ValueError, TypeError, KeyError, AttributeError):
         raise Unproven("its proof is not a list of events with their paths") from None

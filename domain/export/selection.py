@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 
 from ..errors import InputError
-from ..ledger.events import Count, Event, Record
+from ..ledger.events import Event
+from ..records import Count, Record
 
 
 class Selection(Record):

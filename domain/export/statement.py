@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError
 
 from .. import jsontext, validation
-from ..ledger.events import Count, Digest, Record
 from ..ledger.note import FormatError, Signer
+from ..records import Count, Digest, Record
 from . import dsse
 from .selection import Selection
 

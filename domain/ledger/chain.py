@@ -1,16 +1,17 @@
 """The hash chain: gives a new event its place, and checks the place of a stored one."""
 
+import re
 from collections.abc import Callable, Iterable
-from typing import Any
 
-from pydantic import ValidationError
-
-from .. import validation
+from ..errors import InputError
 from .content import Commitments
-from .encoding import EventRow, encode
+from .encoding import MAX_EVENT_BYTES, UNREADABLE, encode
 from .events import Event
 from .merkle import Frontier, leaf_hash
+from .streams import EventRow
 from .violations import Report, Violation
+
+_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,15}Z")
 
 
 class Chain:
@@ -20,6 +21,7 @@ class Chain:
         self.commitments = Commitments()
         self.next_seq = 0
         self._decode = decode
+        self._last_time: str | None = None
         self._versions: dict[str, int] = {}
         self._roots: dict[int, bytes | None] = dict.fromkeys(remember_roots_at)
 
@@ -31,20 +33,20 @@ class Chain:
         return self._versions.get(stream, 0)
 
     def seal(self, event: Event, at: str, actor: str, content: str | None) -> Event:
-        """The event as the next one in the chain."""
-        stream = event.home_stream()
-        header: dict[str, Any] = {
-            "seq": self.next_seq,
-            "prev": self.head,
-            "at": at,
-            "stream": stream,
-            "version": self._versions.get(stream, 0) + 1,
-            "actor": actor,
-            "content": content,
-        }
-        sealed = event.model_copy(update=header)
-        self._extend(sealed.seq, encode(sealed), content)
-        self._versions[stream] = sealed.version
+        """The event as the next one in the chain, read back from its bytes as an audit will."""
+        seq, stream = self.next_seq, event.home_stream()
+        version = self._versions.get(stream, 0) + 1
+        place = {"seq": seq, "prev": self.head, "stream": stream, "version": version}
+        try:
+            data = encode(event.but(at=at, actor=actor, content=content, **place))
+            sealed = self._decode(data)
+        except UNREADABLE as error:
+            raise InputError(f"a {event.type} event cannot be recorded: {error}") from None
+        if len(data) > MAX_EVENT_BYTES:
+            size = f"{len(data):,} bytes"
+            raise InputError(f"a {event.type} event of {size} is over the limit of 64 KiB")
+        self._versions[stream] = version
+        self._extend(seq, data, content)
         return sealed
 
     def admit(self, row: EventRow, report: Report) -> Event | None:
@@ -58,9 +60,10 @@ class Chain:
             return self._pass_over(seq, b"", "it is not stored as bytes", report)
         try:
             event = self._decode(data)
-        except ValidationError as error:
-            problem = f"it is not a valid event: {validation.problems(error)[0][:200]}"
-            return self._pass_over(seq, data, problem, report)
+        except UNREADABLE as error:
+            return self._pass_over(seq, data, f"it is not a valid event: {error!s:.200}", report)
+        if encode(event) != data or len(data) > MAX_EVENT_BYTES:
+            report(Violation("event_format", seq, "its bytes are not canonical JSON under 64 KiB"))
         if event.prev != self.head and follows:
             detail = f"its hash is not the `prev` of event {seq}: one of the two was changed"
             report(Violation("chain", max(seq - 1, 0), detail))
@@ -68,7 +71,9 @@ class Chain:
         if event.seq != seq or home != stream or number != version or event.type != topic:
             report(Violation("event_columns", seq, "its columns disagree with its bytes"))
         in_place = number == self._versions.get(home, 0) + 1 and home == event.home_stream()
-        if not (in_place and event.at and event.actor):
+        if event.at != self._last_time and _TIME.fullmatch(event.at):
+            self._last_time = event.at  # The events of one write share it.
+        if not (in_place and event.at == self._last_time and event.actor):
             report(Violation("event_header", seq, "its stream, version, time or actor is off"))
         self._versions[home] = number
         self._extend(seq, data, event.content)

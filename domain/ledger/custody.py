@@ -61,7 +61,7 @@ class Custody:
         self.keys = Succession(first_key(encode(event)))
 
     def change_key(self, event: e.KeyChange) -> None:
-        self.keys.admit(vars(event))
+        self.keys.admit(event.as_dict())
 
     def receive(self, event: e.AnchorReceived) -> None:
         if (event.kind == "folder") != (event.receipt is None):

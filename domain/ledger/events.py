@@ -1,38 +1,31 @@
 """What every event has, and the events about the ledger itself."""
 
-from typing import Annotated, Literal, NamedTuple
-
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from . import streams
-
-# RFC 8785 prints numbers as doubles, which are exact only up to here.
-MAX_INTEGER = 2**53 - 1
-
-Count = Annotated[int, Field(ge=0, le=MAX_INTEGER)]
-Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-Name = Annotated[str, Field(min_length=1, max_length=256)]
-Timestamp = Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,15}Z$")]
+from .values import Count, Digest, Name, Value
 
 
-class Record(BaseModel):
-    """An event, or a value inside one."""
-
-    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", defer_build=True)
-
-
-class Event(Record):
+class Event(Value, tag_field="type"):
     """One transition. A decision fills in a subclass's fields; the chain fills in these."""
 
-    type: str
+    type: ClassVar[str]
+    """The stable name that a subclass gives as its `tag`."""
     seq: Count = -1
     prev: str = ""
-    at: Timestamp = ""
+    at: Name = ""
     stream: str = ""
     version: Count = 0
     actor: Name = ""
     content: Digest | None = None
     """The commitment to the one piece of content that is stored beside this event."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"type": self.type, **super().as_dict()}
+
+    def own_fields(self) -> dict[str, Any]:
+        """Those that a decision filled in."""
+        return {name: getattr(self, name) for name in self.__struct_fields__[_HEADER_FIELDS:]}
 
     def home_stream(self) -> str:
         return "ledger"
@@ -51,6 +44,9 @@ class Event(Record):
         return self.version
 
 
+_HEADER_FIELDS = len(Event.__struct_fields__)
+
+
 class WithContent(NamedTuple):
     event: Event
     body: bytes
@@ -59,8 +55,7 @@ class WithContent(NamedTuple):
 Decided = Event | WithContent
 
 
-class LedgerCreated(Event):
-    type: Literal["ledger.created"] = "ledger.created"
+class LedgerCreated(Event, tag="ledger.created"):
     format: int
     origin: Name
     key: str
@@ -81,21 +76,19 @@ class KeyChange(Event):
         return streams.KEYS
 
 
-class KeyRotated(KeyChange):
-    type: Literal["key.rotated"] = "key.rotated"
+class KeyRotated(KeyChange, tag="key.rotated"):
+    pass
 
 
-class LedgerRestored(KeyChange):
+class LedgerRestored(KeyChange, tag="ledger.restored"):
     """The same events go on under a new origin, which is the new key's name."""
 
-    type: Literal["ledger.restored"] = "ledger.restored"
     last_checkpoints: tuple[str, ...]
     """The newest signed note known of each origin that is left behind."""
     lost_events: Count
 
 
-class AnchorReceived(Event):
-    type: Literal["anchor.received"] = "anchor.received"
+class AnchorReceived(Event, tag="anchor.received"):
     kind: Literal["folder", "tsa", "witness"]
     anchor: Name
     checkpoint: str
@@ -107,27 +100,24 @@ class AnchorReceived(Event):
         return streams.ANCHORS
 
 
-class ExportSigned(Event):
-    type: Literal["export.signed"] = "export.signed"
+class ExportSigned(Event, tag="export.signed"):
     file_sha256: Digest
     checkpoint_size: Count
     results: Count
 
 
-class RetentionSet(Event):
-    type: Literal["retention.set"] = "retention.set"
+class RetentionSet(Event, tag="retention.set"):
     retain_days: Count
 
 
-class Erased(Record):
+class Erased(Value):
     seq: Count
     commitment: Digest
 
 
-class ContentRedacted(Event):
+class ContentRedacted(Event, tag="content.redacted"):
     """Content: the reason."""
 
-    type: Literal["content.redacted"] = "content.redacted"
     subject: Name
     """The stream whose content was erased."""
     erased: tuple[Erased, ...]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import StrEnum
 
-from ..ledger.events import Record
+from ..records import Record
 
 
 class Kind(StrEnum):

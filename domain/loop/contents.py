@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from ..ledger.events import Record
+from ..records import Record
 from .brief import fidelity_gaps
 from .events import AgentName
 from .prompting import Assignment

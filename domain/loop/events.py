@@ -6,14 +6,15 @@ Their fields are ids, counts and git hashes. Whatever a person or an agent wrote
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import Field
+from msgspec import Meta
 
-from ..ledger.events import Count, Digest, Event, Record
+from ..ledger.events import Event
+from ..ledger.values import MAX_INTEGER, Count, Digest, Value
 from .terms import Outcome, Role
 
-LoopId = Annotated[str, Field(pattern=r"^[0-9a-f]{12}$")]
-GitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
-Positive = Annotated[Count, Field(ge=1)]
+LoopId = Annotated[str, Meta(pattern=r"^[0-9a-f]{12}\Z")]
+GitId = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})\Z")]
+Positive = Annotated[int, Meta(ge=1, le=MAX_INTEGER)]
 AgentName = Literal["claude", "codex", "command"]
 
 
@@ -41,7 +42,7 @@ class Defeat(StrEnum):
     CHECK_CANNOT_START = "check_cannot_start"
 
 
-class LoopLimits(Record):
+class LoopLimits(Value):
     max_iterations: Positive
     max_wall_ms: Positive
     """Of running time: what passes between a halt or a crash and its resumption is not counted."""
@@ -64,10 +65,9 @@ class _LoopEvent(Event):
         return stream_of(self.loop)
 
 
-class LoopStarted(_LoopEvent):
+class LoopStarted(_LoopEvent, tag="loop.started"):
     """Content: a `Charter`, which freezes the task, the brief, the checks and the agents."""
 
-    type: Literal["loop.started"] = "loop.started"
     work_tree: Digest
     """The SHA-256 of the work tree's path."""
     tree: GitId
@@ -83,10 +83,9 @@ class LoopStarted(_LoopEvent):
     fidelity: Literal["full", "reduced"]
 
 
-class LoopChecked(_LoopEvent):
+class LoopChecked(_LoopEvent, tag="loop.checked"):
     """Ralph ran the checks, in iteration 0 before any agent. Content: an `Inspection`."""
 
-    type: Literal["loop.checked"] = "loop.checked"
     iteration: Count
     tree: GitId
     passed: Count
@@ -103,19 +102,17 @@ class LoopChecked(_LoopEvent):
     """Equal, within one loop, for two failures that are the same."""
 
 
-class AgentCalled(_LoopEvent):
+class AgentCalled(_LoopEvent, tag="loop.agent_called"):
     """Recorded before the agent starts. Content: its prompt, as text."""
 
-    type: Literal["loop.agent_called"] = "loop.agent_called"
     iteration: Positive
     role: Role
     reserved_nanousd: Positive | None = None
 
 
-class AgentReturned(_LoopEvent):
+class AgentReturned(_LoopEvent, tag="loop.agent_returned"):
     """It may follow a cancellation, so that the cost is kept. Content: an `AgentReport`."""
 
-    type: Literal["loop.agent_returned"] = "loop.agent_returned"
     iteration: Positive
     role: Role
     outcome: Outcome
@@ -127,10 +124,9 @@ class AgentReturned(_LoopEvent):
     resets_at: Count | None = None
 
 
-class LoopJudged(_LoopEvent):
+class LoopJudged(_LoopEvent, tag="loop.judged"):
     """What the verifier's reply amounts to. Content: a `Judgement`."""
 
-    type: Literal["loop.judged"] = "loop.judged"
     iteration: Positive
     tree: GitId
     verdict: Literal["pass", "fail", "invalid"]
@@ -139,45 +135,39 @@ class LoopJudged(_LoopEvent):
     fingerprint: Digest
 
 
-class LoopHalted(_LoopEvent):
+class LoopHalted(_LoopEvent, tag="loop.halted"):
     """Content: the reason, as text."""
 
-    type: Literal["loop.halted"] = "loop.halted"
     cause: Halt
 
 
-class LoopResumed(_LoopEvent):
+class LoopResumed(_LoopEvent, tag="loop.resumed"):
     """An agent that never returned keeps its reservation, and its phase is run again."""
 
-    type: Literal["loop.resumed"] = "loop.resumed"
 
-
-class LoopCompleted(_LoopEvent):
+class LoopCompleted(_LoopEvent, tag="loop.completed"):
     """Content: a `Completion`."""
 
-    type: Literal["loop.completed"] = "loop.completed"
     tree: GitId
     """The watched files that passed. It includes the user's uncommitted work; `commit` does not."""
     commit: GitId | None = None
     parent: GitId | None = None
 
 
-class LoopLanded(_LoopEvent):
+class LoopLanded(_LoopEvent, tag="loop.landed"):
     """Follows a completion that has a commit. Content, if the branch did not move: why, as text."""
 
-    type: Literal["loop.landed"] = "loop.landed"
     moved: bool
 
 
-class LoopFailed(_LoopEvent):
+class LoopFailed(_LoopEvent, tag="loop.failed"):
     """Content: the reason with the last failure, as text."""
 
-    type: Literal["loop.failed"] = "loop.failed"
     cause: Defeat
 
 
-class LoopCancelled(_LoopEvent):
-    type: Literal["loop.cancelled"] = "loop.cancelled"
+class LoopCancelled(_LoopEvent, tag="loop.cancelled"):
+    pass
 
 
 LoopEvent = (

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..ledger.events import Record
+from ..records import Record
 from .brief import Brief, Item, Kind
 from .results import Change, CheckResult, CheckRun
 from .verdict import Verdict

@@ -1,6 +1,6 @@
 """What a loop must remember about its repository in order to resume."""
 
-from ..ledger.events import Record
+from ..records import Record
 
 
 class Hook(Record):

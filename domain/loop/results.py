@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..ledger.events import Count, Record
+from ..records import Count, Record
 from .terms import Outcome
 
 HOOK = "pre-commit hook"

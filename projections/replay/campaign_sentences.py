@@ -39,7 +39,7 @@ def _critic_defined(_event: e.CriticDefined, _: Scene) -> Said:
 
 
 def _budget_set(event: e.BudgetSet, _: Scene) -> Said:
-    chosen = any(cap is not None for cap in vars(event.chosen).values())
+    chosen = any(cap is not None for cap in event.chosen.as_dict().values())
     how = f"{who(event.actor)} set the campaign's budget to" if chosen else "The default budget is"
     return Tone.PLAIN, f"{how} {_limits(event.limits)}."
 

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-import orjson
-
-from ...domain.dispatch.events import JobEnqueued, PolicySet
+from ...domain.dispatch.events import JobEnqueued, JobEvent, PolicySet
+from ...domain.ledger.encoding import encode
 from ...domain.ledger.events import Event
 from ...domain.loop.events import LoopStarted
 from . import campaign_sentences, job_sentences, ledger_sentences, loop_sentences
@@ -52,7 +51,7 @@ class Narrator:
     def tell(self, event: Event, signed: bool = True) -> Entry:
         tone, text = SENTENCES.get(type(event), _plainly)(event, self.scene)
         self.note(event)
-        job_id = vars(event).get("job")
+        job_id = event.job if isinstance(event, JobEvent) else None
         ref = self.scene.refs.get(job_id) if job_id else None
         return Entry(
             *(event.seq, event.at, event.actor, event.type, event.stream),
@@ -61,6 +60,6 @@ class Narrator:
 
 
 def _plainly(event: Event, _: Scene) -> Said:
-    fields = event.model_dump(mode="json", exclude=set(Event.model_fields), exclude_none=True)
-    details = ", ".join(f"{name} {orjson.dumps(value).decode()}" for name, value in fields.items())
+    fields = {name: value for name, value in event.own_fields().items() if value is not None}
+    details = ", ".join(f"{name} {encode(value).decode()}" for name, value in fields.items())
     return Tone.PLAIN, f"{event.type}: {details}" if details else event.type

@@ -190,8 +190,8 @@ def test_events_that_are_in_the_log_must_also_mean_committed(sent, line, event, 
         if stored.type != event:
             return exhibit
         is_policy = event == "policy.set"
-        update = {"policy": stored.policy.model_copy(update=change)} if is_policy else change
-        return exhibit._replace(event=stored.model_copy(update=update))
+        update = {"policy": stored.policy.but(**change)} if is_policy else change
+        return exhibit._replace(event=stored.but(**update))
 
     predicate = sent.statement["predicate"]
     head = Checkpoint.parse(predicate["checkpoint"].encode())

@@ -4,7 +4,6 @@ import typing
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Literal
 
 import pytest
 from hypothesis import given, settings
@@ -137,8 +136,7 @@ def test_every_ledger_and_dispatch_event_has_its_sentence():
 
 
 def test_an_event_with_no_sentence_still_shows_its_fields():
-    class Novel(Event):
-        type: Literal["thing.happened"] = "thing.happened"
+    class Novel(Event, tag="thing.happened"):
         times: int
 
     assert Narrator().tell(Novel(times=3)).text == "thing.happened: times 3"

@@ -14,7 +14,8 @@ from ralph.application.custody.redaction import redact, require_unredacted
 from ralph.domain.dispatch.events import JobWithdrawn
 from ralph.domain.ledger.content import Redacted
 from ralph.domain.ledger.encoding import encode
-from ralph.domain.ledger.events import MAX_INTEGER, ContentRedacted, Erased
+from ralph.domain.ledger.events import ContentRedacted, Erased
+from ralph.domain.ledger.values import MAX_INTEGER
 from support.campaigns import Scripted, assembly, section, source, verdict
 from support.commands import ralph, write_manifest
 from support.custody import broken_rules, work

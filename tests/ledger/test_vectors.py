@@ -12,6 +12,7 @@ from ralph.application import raw_events, run, seed
 from ralph.domain import jsontext
 from ralph.domain.ledger import merkle
 from ralph.domain.ledger.checkpoint import Checkpoint
+from ralph.domain.ledger.encoding import encode
 from ralph.domain.ledger.note import FormatError, Note, VerifierKey
 from support.campaigns import Scripted, assembly, section
 from support.needs import shared
@@ -88,7 +89,7 @@ event_values = st.recursive(
 
 @given(event_values)
 def test_any_value_that_an_event_may_hold_is_written_as_rfc_8785_says(value):
-    assert jsontext.canonical(value) == rfc8785.dumps(value)
+    assert encode(value) == jsontext.canonical(value) == rfc8785.dumps(value)
 
 
 def test_stored_events_are_rfc_8785_with_ascii_keys_and_no_floats(ledger):

@@ -1,6 +1,7 @@
 """Histories that go through the fold alone, with no store."""
 
 from ralph.domain.ledger.events import WithContent
+from ralph.domain.ledger.values import Value
 from ralph.projections.state import LedgerState
 
 DIGEST = "c" * 64
@@ -8,7 +9,7 @@ AT = "2027-01-01T00:00:00Z"
 
 
 def but(record, **changes):
-    return record.model_copy(update=changes)
+    return record.but(**changes) if isinstance(record, Value) else record.model_copy(update=changes)
 
 
 def bare(event):

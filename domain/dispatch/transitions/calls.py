@@ -1,5 +1,7 @@
 """Transitions of runs and calls: no call without a reservation inside every budget."""
 
+from msgspec.structs import astuple
+
 from ...ledger.violations import IllegalEvent
 from ..budget import Account, Spend
 from ..campaign import Campaign, OpenCall
@@ -63,7 +65,7 @@ def reserve(campaign: Campaign, event: CallReserved) -> None:
     job = job_of(campaign, event, Step.CLAIMED)
     if job.run not in campaign.runs or event.tier is not job.next_tier:
         raise out_of_turn(job, event)
-    if tuple(vars(event.inputs).values()) != campaign.inputs(job):
+    if astuple(event.inputs) != campaign.inputs(job):
         raise IllegalEvent("inputs", "the call was not made from the job's own inputs")
     spend = Spend(1, event.input_chars, event.nanousd)
     if obstacle := campaign.obstacle(job.run, spend):

@@ -116,7 +116,7 @@ def test_a_log_that_was_never_audited_proves_no_completion_without_a_pass(ledger
         exhibits, (event, data, content) = [*honest], honest[place]
         assert old in content.body
         edited = Content(content.salt, content.body.replace(old, new))
-        exhibits[place] = type(honest[0])(event.model_copy(update=fields), data, edited)
+        exhibits[place] = type(honest[0])(event.but(**fields), data, edited)
         with pytest.raises(Unproven) as raised:
             check(CompletedLoop.of(exhibits), Charter.read(exhibits[0].content.body))
         return str(raised.value)
