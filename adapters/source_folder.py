@@ -27,6 +27,9 @@ _NOT_TEXT = frozenset(
     | {".gif", ".heic", ".jpeg", ".jpg", ".png", ".svg", ".webp"}
 )
 _SYSTEM_FILES = frozenset({"thumbs.db", "desktop.ini", "__macosx"})
+_NOT_IN_NAMES = re.compile(r'[/\\:*?"<>|]')
+# What people and browsers put in place of those. Finder shows a colon as a slash.
+_STAND_INS = ("-", "_", ":", " ", "")
 
 
 @dataclass
@@ -42,19 +45,23 @@ class SourceFolder:
         self.path = path
         self._root = Path(os.path.realpath(path))
         self._by_name: dict[str, list[tuple[str, Path]]] = {}
+        self._taken_by: dict[Path, str] = {}
         for entry in _listing(path):
             name = unicodedata.normalize("NFC", entry.name if os.path.isdir(entry) else entry.stem)  # noqa: PTH112
             self._by_name.setdefault(_loosely(name), []).append((name, entry))
 
+    def place_for(self, ref: str) -> Path | None:
+        """Where to tell a person to put a row's pages, unless that folder would be hidden."""
+        return None if ref.startswith(".") else self.path / _NOT_IN_NAMES.sub("-", ref[:200])
+
     def pack(self, ref: str) -> Pack:
         """The files in the folder named `ref`, and those named `ref` plus an extension."""
         pack, size = Pack(), 0
-        near = self._by_name.get(_loosely(ref), [])
-        exact = [entry for name, entry in near if name == ref]
-        if not exact and len({name for name, _ in near}) > 1:
-            names = " and ".join(str(entry) for _, entry in near)
-            return Pack(problems=[f"{names} could each be its source; rename one"])
-        for file in self._files(exact or [entry for _, entry in near], pack.problems):
+        try:
+            entries = self._entries(ref)
+        except InputError as error:
+            return Pack(problems=[*error.problems])
+        for file in self._files(entries, pack.problems):
             try:
                 pack.evidence.append(self._evidence(file))
             except InputError as error:
@@ -66,6 +73,24 @@ class SourceFolder:
                 pack.problems.append(f"with {file} its sources pass {limit}; shorten or split them")
                 break
         return pack
+
+    def _entries(self, ref: str) -> list[Path]:
+        """A loose match must be the only one both ways, or a row would get another's sources."""
+        spellings = (ref, *(_NOT_IN_NAMES.sub(mark, ref) for mark in _STAND_INS))
+        keys = dict.fromkeys(map(_loosely, spellings))
+        near = [found for key in keys for found in self._by_name.get(key, ())]
+        near = [(name, entry) for name, entry in near if name == ref] or near
+        entries = [entry for _, entry in near]
+        if len({name for name, _ in near}) > 1:
+            names = " and ".join(map(str, entries))
+            raise InputError(f"{names} could each be its source; rename one")
+        for entry in entries:
+            if (other := self._taken_by.setdefault(entry, ref)) != ref:
+                raise InputError(
+                    f'{entry} could be its source or that of "{other[:200]}"; give each its own '
+                    "folder, or choose another column with --ref"
+                )
+        return entries
 
     def _files(self, entries: list[Path], problems: list[str]) -> Iterator[Path]:
         waiting, seen = entries[::-1], set()

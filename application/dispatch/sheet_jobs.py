@@ -154,8 +154,6 @@ class _SheetReader:
 
 
 def _no_source(folder: SourceFolder, ref: str) -> str:
-    if "/" in ref or ref.startswith("."):
-        return (
-            "it has no source, and no folder can have that name; choose another column with --ref"
-        )
-    return f"it has no source; put its text in {folder.path / ref[:200]}/, or pass --skip-missing"
+    if place := folder.place_for(ref):
+        return f"it has no source; put its text in {place}/, or pass --skip-missing"
+    return "it has no source, and no folder can have that name; choose another column with --ref"

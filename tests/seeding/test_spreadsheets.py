@@ -197,3 +197,20 @@ def test_the_example_runs_gated_and_no_model_sees_a_column_that_the_task_leaves_
     assert (ran["status_counts"], ran["calls_used"]) == ({"committed": 3}, 6)
     assert not any("182,000" in request.user for request in server.requests)
     assert ralph("audit").json["clean"]
+
+
+@pytest.mark.parametrize("folder", ["Nord A-S", "Nord A_S", "Nord A:S", "Nord A S", "Nord AS"])
+def test_a_name_that_no_folder_can_have_is_found_as_people_write_it(ledger, folder):
+    write("vendors.csv", "Vendor\nNord A/S\n")
+    write_pages("Other")
+    assert "put its text in pages/Nord A-S/" in seed_sheet(expect=2).err
+    write_pages(folder)
+    seed_sheet()
+    assert stored(ledger, "Nord A/S")["evidence"][0]["url"] == f"file:{folder}/about.txt"
+
+
+@pytest.mark.parametrize("rows", ["A-S\nA/S", "A/S\nA-S", "A-S\na-s"])
+def test_no_row_is_written_from_another_rows_sources(rows):
+    write("vendors.csv", f"Vendor\n{rows}\n")
+    write_pages("A-S")
+    assert "pages/A-S could be its source or that of" in seed_sheet(expect=2).err
