@@ -1,24 +1,15 @@
 """What the tables of `ralph.toml` are made of."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from ..domain.errors import InputError
 from ..domain.money import to_nanousd
 
 MAX_CONCURRENCY = 256
 YEAR = 365 * 24 * 3600
 
-
-def _nanousd(dollars: Any) -> int:
-    try:
-        return to_nanousd(dollars, "")
-    except InputError:
-        raise ValueError("should be a dollar amount from 0 to 1000000, like 2.50") from None
-
-
-Nanousd = Annotated[int, BeforeValidator(_nanousd)]
+Nanousd = Annotated[int, BeforeValidator(to_nanousd)]
 Amount = Annotated[int, Field(ge=0, le=10**15)]
 Tokens = Annotated[int, Field(ge=1, le=10**8)]
 Seconds = Annotated[float, Field(gt=0, le=YEAR)]

@@ -2,22 +2,20 @@
 
 from decimal import Decimal, InvalidOperation
 
-from .errors import InputError
-
 NANO = 10**9
 MAX_DOLLARS = 1_000_000
 
 Dollars = Decimal | str | int | float
 
 
-def to_nanousd(dollars: Dollars, name: str) -> int:
+def to_nanousd(dollars: Dollars) -> int:
     try:
         amount = Decimal(str(dollars).removeprefix("$"))
         if 0 <= amount <= MAX_DOLLARS:
             return int(amount * NANO)
     except InvalidOperation:
         pass
-    raise InputError(f"{name}: {dollars} is not a dollar amount from 0 to {MAX_DOLLARS}, like 2.50")
+    raise ValueError(f"should be a dollar amount from 0 to {MAX_DOLLARS}, like 2.50")
 
 
 def to_dollars(nanousd: int) -> str:

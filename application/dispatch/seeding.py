@@ -6,19 +6,17 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-import orjson
-
 from ...adapters import manifest_file
 from ...domain import secrets
 from ...domain.dispatch import manifest, seeding
 from ...domain.dispatch.events import JobRowSet
+from ...domain.dispatch.left_behind import deleted_rows, results_left_standing
 from ...domain.dispatch.manifest import MAX_DEPENDENCIES, Batch
 from ...domain.dispatch.naming import JobName
 from ...domain.dispatch.terms import Status
 from ...domain.dispatch.updating import Change
 from ...domain.errors import InputError
 from ...domain.ledger.content import Redacted
-from ...domain.wording import count_of, some_of
 from ..config import Config
 from ..ledger.handle import Ledger, PathName
 from ..ledger.history import collector_paused
@@ -83,7 +81,9 @@ def seed(
         if batch.problems:
             raise InputError(*(secrets.mask(prefix + problem) for problem in batch.problems))
         if update:
-            batch.warnings += _deleted_rows(transaction, batch)
+            batch.warnings += deleted_rows(
+                transaction.campaign, batch, partial(_stored, transaction)
+            )
         change = _carry_out(transaction, plan)
         seeded = _summary(transaction, batch, plan, change)
         return _rehearsed(transaction, seeded, change, ledger.config) if dry_run else seeded
@@ -175,45 +175,8 @@ def _summary(transaction: Transaction, batch: Batch, plan: seeding.Plan, change:
         rows_updated=len(untouched.intersection(rows)),
         skipped=batch.skipped,
         redacted=[str(placed.spec.ref) for placed in plan.redacted],
-        warnings=batch.warnings + _results_left_standing(transaction, batch.skipped),
+        warnings=batch.warnings + results_left_standing(transaction.campaign, batch.skipped),
     )
-
-
-def _deleted_rows(transaction: Transaction, batch: Batch) -> list[str]:
-    """A job is this sheet's if its row has the columns that the sheet has, or had until now."""
-    row = next((spec.row for spec in batch.specs if spec.row), None)
-    if row is None:
-        return []
-    campaign = transaction.campaign
-    present = {*batch.skipped, *(spec.ref for spec in batch.specs)}
-    jobs = ((ref, campaign.newest(root)) for ref, root in campaign.root_by_ref.items())
-    rows = {ref: job.row for ref, job in jobs if job.row and job.status is not Status.WITHDRAWN}
-    if rows.keys() <= present:
-        return []
-    columns = {ref: _columns(_stored(transaction, seq)) for ref, seq in rows.items()}
-    ours = {_columns(row), *(columns[ref] for ref in columns if ref in present)}
-    gone = [f'"{ref}"' for ref in columns if ref not in present and columns[ref] in ours]
-    if not gone:
-        return []
-    return [
-        f"the sheet has no row now for {count_of(len(gone), 'job')}: {some_of(gone, len(gone))}. "
-        "Each stays, and is exported, until `ralph review withdraw REF` drops it"
-    ]
-
-
-def _columns(row: bytes | None) -> frozenset[str]:
-    return frozenset(name for name, _ in orjson.loads(row or b"[]"))
-
-
-def _results_left_standing(transaction: Transaction, skipped: list[str]) -> list[str]:
-    campaign = transaction.campaign
-    known = (campaign.root_by_ref.get(ref) for ref in skipped)
-    return [
-        f'"{job.ref}" has no source now, but job {job.id} stands on those it was seeded with; '
-        f"`ralph review withdraw id:{job.id}` drops it"
-        for job in (campaign.newest(root) for root in known if root)
-        if job.status is not Status.WITHDRAWN
-    ]
 
 
 def _rehearsed(transaction: Transaction, seeded: Seeded, change: Change, config: Config) -> Seeded:
