@@ -15,6 +15,10 @@ class InputError(RalphError):
         self.problems: Sequence[str] = problems
 
 
+class OptionError(InputError):
+    """Each problem starts with an argument's name, for which the command line puts its flag."""
+
+
 class VerificationError(RalphError):
     """A ledger, or something taken from one, does not verify."""
 

@@ -18,14 +18,15 @@ from ...domain.dispatch.calls import ModelClient
 from ...domain.dispatch.corpus import Corpus, read_corpus
 from ...domain.dispatch.endings import Stop
 from ...domain.dispatch.events import TierPlan
+from ...domain.dispatch.health import STRIKES_UNTIL_LASTING
 from ...domain.dispatch.policy import Policy
 from ...domain.dispatch.terms import Ending, Tier
-from ...domain.errors import InputError
+from ...domain.errors import InputError, OptionError
 from ...domain.money import Dollars, to_dollars
 from ..config import RunSettings, TierSettings, from_options
 from ..ledger.handle import Ledger, PathName
 from ..ledger.rehearsal import rehearsal
-from .critic_trial import FAILURES_PER_CASE, Trial, TrialProgress
+from .critic_trial import Trial, TrialProgress
 from .rules import configured_policy, critic_instructions
 from .running import DEFAULT_TIMEOUT
 from .tiers import Lane, how_to_price, http_lanes, own_lanes, tier_settings
@@ -84,7 +85,7 @@ def calibrate(
         concurrency=concurrency,
     )
     if limit is not None and limit < 1:
-        raise InputError("limit should be at least 1")
+        raise OptionError("limit should be at least 1")
     if out is not None:
         _check_new_file(Path(out))
     cases, policy = _load_corpus(corpus), _policy(ledger)
@@ -135,7 +136,7 @@ def _policy(ledger: Ledger) -> Policy:
 
 def _critic_lane(ledger: Ledger, client: ModelClient | None, flags: TierSettings) -> Lane:
     tiers = {Tier.T3: tier_settings(ledger.config, Tier.T3, flags)}
-    lanes = http_lanes(tiers, ledger.config_file) if client is None else own_lanes(tiers, client)
+    lanes = http_lanes(tiers, flags, ledger) if client is None else own_lanes(tiers, client)
     return lanes[Tier.T3]
 
 
@@ -143,7 +144,7 @@ def _limits(given: RunSettings, cases: int, plan: TierPlan) -> Limits:
     if given.max_usd is not None and plan.price is None:
         raise InputError(f"a dollar cap needs the price of {plan.model}; {how_to_price(plan)}")
     asked = Limits(max_calls=given.max_calls, max_nanousd=given.max_usd)
-    return asked.over(Limits(max_calls=FAILURES_PER_CASE * cases + _SPARE_CALLS))
+    return asked.over(Limits(max_calls=STRIKES_UNTIL_LASTING * cases + _SPARE_CALLS))
 
 
 def _check_new_file(out: Path) -> None:

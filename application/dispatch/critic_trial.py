@@ -1,7 +1,7 @@
 """Put cases to the critic, under limits of their own. Each call is reserved before it is made."""
 
 import random
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,14 +13,14 @@ from ...domain.dispatch.calibration import Observation
 from ...domain.dispatch.calls import CallFailed, Rejected, Reply, Request
 from ...domain.dispatch.corpus import Case
 from ...domain.dispatch.endings import Stop
-from ...domain.dispatch.health import Health, Remedy, backoff_ceiling, remedy_for
+from ...domain.dispatch.health import Health, Remedy, Trouble, remedy_for
 from ...domain.dispatch.terms import Ending, Failure
 from .cases import Instructions
 from .claiming import spend_for, why_too_large
 from .recording import safe_text
 from .tiers import Lane
 
-FAILURES_PER_CASE = 3
+_FIRST_BACKOFF_SECONDS = 0.5
 _POLL_SECONDS = 0.2
 _ALL_ASKED = Stop(Ending.DRAINED, "every chosen case was put to the critic")
 
@@ -37,7 +37,6 @@ class _Question(NamedTuple):
     case_id: str
     request: Request
     spend: Spend
-    not_before: float = 0.0
 
 
 class Trial:
@@ -57,7 +56,7 @@ class Trial:
         self._health = Health(patience, random.random)
         self._waiting: deque[_Question] = deque()
         self._in_flight: dict[int, _Question] = {}
-        self._failures: Counter[str] = Counter()
+        self._troubles: dict[str, Trouble] = {}
         self._stop: Stop | None = None
         self._interrupts = 0
 
@@ -99,7 +98,7 @@ class Trial:
         slots = self._health.slots(self._lane.plan.concurrency, now)
         while self._waiting and not self._stop and len(self._in_flight) < slots:
             question = self._waiting[0]
-            if question.not_before > now:
+            if (trouble := self._troubles.get(question.case_id)) and trouble.not_before > now:
                 return
             if cap := account.obstacle(question.spend):
                 if not self._in_flight:  # Those may yet settle for less than they hold.
@@ -129,13 +128,12 @@ class Trial:
     def _failed(self, question: _Question, failed: CallFailed) -> None:
         health, now, case_id = self._health, self._pool.now(), question.case_id
         remedy, words = remedy_for(failed.failure), safe_text(f"{failed.failure}: {failed}")
-        suspect = bool(self._failures[case_id] and health.answers)
-        health.failed(failed, now, len(self._in_flight), suspect)
-        if remedy is Remedy.BACK_OFF_JOB and not health.is_down:
-            self._failures[case_id] += 1
-            wait = backoff_ceiling(0.5, self._failures[case_id]) * random.random()
-            question = question._replace(not_before=now + wait)
-        if remedy is Remedy.PARK or self._failures[case_id] >= FAILURES_PER_CASE:
+        trouble = self._troubles.get(case_id) or Trouble(health.answers)
+        health.failed(failed, now, len(self._in_flight), trouble.is_suspect(health))
+        if remedy is Remedy.BACK_OFF_JOB:
+            self._troubles[case_id] = trouble
+            trouble.add_failure(health, now, _FIRST_BACKOFF_SECONDS, random.random)
+        if remedy is Remedy.PARK or trouble.is_lasting:
             self.observations[case_id] = words
         else:
             self._waiting.append(question)

@@ -1,12 +1,14 @@
 """What an endpoint's failures mean for the run: wait, slow down, probe, or halt."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from .calls import CallFailed, Reply
 from .terms import Failure
 
 FAILURES_UNTIL_DOWN = 4
+STRIKES_UNTIL_LASTING = 3
 REFUSALS_UNTIL_HALT = 3
 BLANK_REPLIES_UNTIL_HALT = 9
 MAX_BACKOFF_SECONDS = 60.0
@@ -139,3 +141,28 @@ class Health:
     def _is_up(self) -> None:
         self._failures_in_a_row = self._pauses = 0
         self.trouble = None
+
+
+@dataclass(slots=True)
+class Trouble:
+    """The failures of one piece of work: a job in a run, or a case in a calibration."""
+
+    answers_at_first_failure: int
+    failures: int = 0
+    strikes: int = 0
+    """The failures that did not fall in an outage."""
+    not_before: float = 0.0
+
+    @property
+    def is_lasting(self) -> bool:
+        return self.strikes >= STRIKES_UNTIL_LASTING
+
+    def is_suspect(self, health: Health) -> bool:
+        return health.answers > self.answers_at_first_failure
+
+    def add_failure(self, health: Health, now: float, first_wait: float, jitter: Jitter) -> None:
+        """Backs off with full jitter. An outage counts against no work."""
+        self.failures += 1
+        if not health.is_down:
+            self.strikes += 1
+            self.not_before = now + jitter() * backoff_ceiling(first_wait, self.strikes)

@@ -2,28 +2,17 @@
 
 import heapq
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from .campaign import Campaign
-from .health import Health, Jitter, backoff_ceiling
+from .health import Health, Jitter, Trouble
 from .job import Job
 from .terms import Tier
 
-STRIKES_UNTIL_DEFERRED = 3
 FIRST_BACKOFF_SECONDS = 5.0
 DEFERRAL_SECONDS = 600.0
 
 CanAfford = Callable[[int, int], bool]
 """Whether the budgets cover so many more drafts, and so many more reviews."""
-
-
-@dataclass(slots=True)
-class _Trouble:
-    answers_at_first_failure: int
-    failures: int = 0
-    strikes: int = 0
-    """The failures that did not fall in an outage."""
-    not_before: float = 0.0
 
 
 class Schedule:
@@ -36,7 +25,7 @@ class Schedule:
         self.deferred: set[int] = set()
         self._batch = batch
         self._jitter = jitter
-        self._troubles: dict[int, _Trouble] = {}
+        self._troubles: dict[int, Trouble] = {}
         self._jobs: dict[int, Job] = {}
         self._ready: dict[Tier, list[tuple[int, int, int]]] = {tier: [] for tier in Tier}
         self._backing_off: list[tuple[float, int]] = []
@@ -115,19 +104,13 @@ class Schedule:
         self._ready[tier].clear()
 
     def is_suspect(self, job_id: int, health: Health) -> bool:
-        trouble = self._troubles.get(job_id)
-        return trouble is not None and health.answers > trouble.answers_at_first_failure
+        return job_id in self._troubles and self._troubles[job_id].is_suspect(health)
 
     def back_off(self, job_id: int, health: Health, now: float) -> None:
-        """Full jitter, behind the jobs that have not failed. An outage counts against no job."""
-        trouble = self._troubles.setdefault(job_id, _Trouble(health.answers))
-        trouble.failures += 1
-        if health.is_down:
-            return
-        trouble.strikes += 1
-        ceiling = backoff_ceiling(FIRST_BACKOFF_SECONDS, trouble.strikes)
-        trouble.not_before = now + self._jitter() * ceiling
-        if trouble.strikes >= STRIKES_UNTIL_DEFERRED:
+        """It also goes behind the jobs that have not failed."""
+        trouble = self._troubles.setdefault(job_id, Trouble(health.answers))
+        trouble.add_failure(health, now, FIRST_BACKOFF_SECONDS, self._jitter)
+        if trouble.is_lasting and not health.is_down:
             trouble.not_before = now + DEFERRAL_SECONDS
             if not self._endless:
                 self.deferred.add(job_id)
