@@ -12,6 +12,7 @@ from .custody.restoring import restore
 from .custody.rotation import rotate_key
 from .dispatch.calibrating import calibrate, score_observations
 from .dispatch.controls import init, resume, set_budget, stop
+from .dispatch.destinations import allow
 from .dispatch.dispatcher import Progress
 from .dispatch.importing import import_original
 from .dispatch.inspection import job_events, jobs, metrics, show
@@ -54,6 +55,7 @@ __all__ = [
     "Tier",
     "Usage",
     "VerificationError",
+    "allow",
     "anchor",
     "audit",
     "backup",

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 from ..adapters import workspace
 from ..adapters.files import write_atomically
 from ..domain import jsontext, secrets, validation
-from ..domain.errors import InputError
+from ..domain.errors import InputError, OptionError
 from .dispatch.kind_settings import KindSettings
 from .sections import YEAR, Amount, Concurrency, Fraction, Nanousd, Seconds, Section, Tokens, Word
 
@@ -114,7 +114,7 @@ def from_options(section: type[SectionT], **options: object) -> SectionT:
     try:
         return section.model_validate(options)
     except ValidationError as error:
-        raise InputError(*validation.problems(error)) from None
+        raise OptionError(*validation.problems(error)) from None
 
 
 def _suggestion(place: tuple[str | int, ...]) -> str:

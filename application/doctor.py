@@ -135,7 +135,7 @@ class _Examination:
         config = self._ledger.config
         caps = (config.run.max_usd, self._campaign.account.limits.max_nanousd)
         tiers = all_tier_settings(config, dict.fromkeys(Tier, flags))
-        yield from check_tiers(tiers, self._ledger.config_file, dollar_capped=caps != (None, None))
+        yield from check_tiers(tiers, flags, self._ledger, dollar_capped=caps != (None, None))
 
     def _check_key(self, key: VerifierKey) -> Finding:
         try:

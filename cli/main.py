@@ -1,21 +1,28 @@
 """The entry point: grouped help, and every error as a line on stderr and an exit code."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from keyword import iskeyword
 from typing import Any, NoReturn
 
 import click
 
-from ..domain.errors import InputError, RalphError, VerificationError
+from ..domain.errors import InputError, OptionError, RalphError, VerificationError
+from .completion import offer_paths
 from .exits import Exit
 from .output import flush_or_give_up_on, give_up_on, replace_closed_streams, tell
 from .session import db_option, example, json_option
 
 # Each command and its module in `commands`, which is imported only when the command is wanted.
 SECTIONS = {
-    "Start": {"demo": "start", "init": "start", "doctor": "doctor"},
+    "Start": {
+        **dict.fromkeys(("demo", "init"), "start"),
+        "doctor": "doctor",
+        **dict.fromkeys(("allow", "completion"), "setup"),
+    },
     "Dispatch": {
         **dict.fromkeys(("seed", "enqueue"), "seed"),
         **dict.fromkeys(("run", "stop", "resume", "budget"), "run"),
@@ -42,8 +49,8 @@ _MODULES = {name: module for section in SECTIONS.values() for name, module in se
 
 def _command(name: str) -> click.Command:
     module = import_module(f".commands.{_MODULES[name]}", __package__)
-    family: tuple[click.Command, ...] = module.COMMANDS
-    return next(command for command in family if command.name == name)
+    command: click.Command = getattr(module, f"{name}_" if iskeyword(name) else name)
+    return command
 
 
 class Ralph(click.Group):
@@ -54,13 +61,16 @@ class Ralph(click.Group):
         if cmd_name not in _MODULES:  # So that click can suggest the nearest.
             self.commands = {name: _command(name) for name in _MODULES}
             return None
-        return _command(cmd_name)
+        command = _command(cmd_name)
+        if ctx.resilient_parsing:
+            offer_paths(command)
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl(
-                    [(f"{n:<10}", _command(n).get_short_help_str(66)) for n in names]
+                    [(f"{n:<10}", _command(n).get_short_help_str(200)) for n in names]
                 )
 
     def main(self, *args: Any, **options: Any) -> Any:
@@ -68,12 +78,24 @@ class Ralph(click.Group):
         return super().main(*args, **options)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing:  # The shell is completing a word.
+            offer_paths(self)
         with _errors_as_exit_codes():  # --help and --version print from here.
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         with _errors_as_exit_codes():
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            except OptionError as error:
+                raise _naming_flags(error, _command(ctx.invoked_subcommand or "")) from None
+
+
+def _naming_flags(error: OptionError, command: click.Command) -> InputError:
+    flags = {each.name: each.opts[0] for each in command.params if isinstance(each, click.Option)}
+    return InputError(
+        *(re.sub(r"^\w+", lambda name: flags.get(name[0], name[0]), p) for p in error.problems)
+    )
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from pkgutil import iter_modules
 import click
 import pytest
 
-from ralph.application import run, seed
+from ralph.application import InputError, run, seed
 from ralph.cli import commands
 from ralph.cli.main import SECTIONS, main
 from support.campaigns import Scripted, answering, assembly, section
@@ -23,9 +23,10 @@ HOSTILE = "[bold red]x[/] :smile: \x1b]0;owned\x07\x1b[2J\x9b2J \u202e"
 
 
 def every_command(group=main, words=()):
-    for name in group.list_commands(None):
+    context = click.Context(group)
+    for name in group.list_commands(context):
         yield (*words, name)
-        if isinstance(command := group.get_command(None, name), click.Group):
+        if isinstance(command := group.get_command(context, name), click.Group):
             yield from every_command(command, (*words, name))
 
 
@@ -38,14 +39,17 @@ def finished(ledger):
 
 @pytest.mark.parametrize("words", list(every_command()), ids=" ".join)
 def test_every_command_has_help_with_an_example(words):
-    assert "Example:" in ralph(*words, "--help").out
+    shown = ralph(*words, "--help").out
+    assert "Example:" in shown and not re.search(r"\w\.\.\.$", shown, re.MULTILINE)
 
 
 def test_help_lists_every_command_in_its_group():
     families = (
         import_module(f"ralph.cli.commands.{m.name}") for m in iter_modules(commands.__path__)
     )
-    written = {command.name for family in families for command in family.COMMANDS}
+    defined = {v for f in families for v in vars(f).values() if isinstance(v, click.Command)}
+    nested = {sub for each in defined for sub in getattr(each, "commands", {}).values()}
+    written = {command.name for command in defined - nested}
     assert {name for names in SECTIONS.values() for name in names} == written
     assert "status" in ralph("stauts", expect=2).err
     assert re.search(r"Prove:\n +audit ", ralph("--help").out)
@@ -171,6 +175,24 @@ def test_a_bad_run_option_is_refused_and_nothing_is_recorded(finished, option):
     options = ["--provider=openai", "--model=m", "--base-url=http://127.0.0.1:1", option]
     assert ralph("run", *options, expect=2).err.startswith("error: ")
     assert ralph("checkpoint").out == before
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [
+        ("run --max-wall-seconds 0", "--max-wall-seconds"),
+        ("budget --max-usd ten", "--max-usd"),
+        ("calibrate --limit 0", "--limit"),
+        ("anchor --tsa nowhere", "--tsa"),
+    ],
+)
+def test_an_error_names_the_flag_that_was_typed(finished, command, flag):
+    assert ralph(*command.split(), expect=2).err.startswith(f"error: {flag} should")
+
+
+def test_the_same_error_names_the_keyword_in_python(finished, ledger):
+    with pytest.raises(InputError, match=r"^max_wall_seconds should"):
+        run(ledger, max_wall_seconds=0)
 
 
 def test_model_text_stays_text_in_a_terminal():

@@ -24,6 +24,7 @@ def test_local_workers_and_a_hosted_critic_each_get_only_their_own_settings(serv
             f'[tiers.all]\nprovider = "openai"\nbase_url = "{server.url}"\nmodel = "local"\n'
             f'[tiers.t3]\nprovider = "anthropic"\nbase_url = "{hosted.url}"\nmax_tokens = 999\n'
         )
+        ralph("allow", hosted.url, "--api-key-env", "ANTHROPIC_API_KEY")
         ralph("run")
     assert [(each.model, each.path) for each in server.requests] == 2 * [
         ("local", "/v1/chat/completions")

@@ -1,5 +1,6 @@
 """One POST to an anchor: to the named host only, within a deadline and a size limit."""
 
+import os
 import time
 from dataclasses import dataclass
 
@@ -22,11 +23,19 @@ class Answer:
 def post(url: str, body: bytes, media_type: str) -> Answer:
     import httpx
 
+    from ..network import proxy_for
+
     headers = {"content-type": media_type, "accept-encoding": "identity", "user-agent": "ralph"}
     deadline, received = time.monotonic() + TIMEOUT_SECONDS, b""
     try:
         with httpx.stream(
-            "POST", url, content=body, headers=headers, timeout=TIMEOUT_SECONDS, trust_env=False
+            "POST",
+            url,
+            content=body,
+            headers=headers,
+            timeout=TIMEOUT_SECONDS,
+            proxy=proxy_for(url, os.environ),
+            trust_env=False,
         ) as response:
             for chunk in response.iter_raw():
                 received += chunk

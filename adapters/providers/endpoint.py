@@ -1,6 +1,5 @@
 """Where a tier's calls go and with which key, checked before any call is made."""
 
-import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,11 +8,11 @@ from urllib.parse import urlsplit
 
 from ...domain import secrets
 from ...domain.errors import InputError
-from ...domain.validation import web_url
+from ..network import PROXY_VARIABLE, checked_url, host_of, is_loopback, proxy_for
 
 ANTHROPIC_HOST = "api.anthropic.com"
-PROXY_VARIABLE = "RALPH_HTTPS_PROXY"
-DEFAULT_BASE_URLS = {"anthropic": f"https://{ANTHROPIC_HOST}", "openai": "http://127.0.0.1:8000"}
+MAKERS_BASE_URLS = {"anthropic": f"https://{ANTHROPIC_HOST}", "openai": "https://api.openai.com"}
+DEFAULT_BASE_URLS = {**MAKERS_BASE_URLS, "openai": "http://127.0.0.1:8000"}
 DEFAULT_KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 
 _TOKEN_FIELDS = ("max_tokens", "max_completion_tokens")
@@ -21,7 +20,6 @@ _ANTHROPIC_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _EFFORTS = {"anthropic": _ANTHROPIC_EFFORTS, "openai": ("none", "minimal", *_ANTHROPIC_EFFORTS)}
 _NO_KEY_HINT = 'For a server that needs no key, pass --api-key-env "".'
 
-_HOST = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-f:.]*:[0-9a-f:.]*", re.ASCII)
 _VERSION_IN_PATH = re.compile(r"/v\d\w*(/|$)")
 _KEY = re.compile(r"[!-~]{1,8192}")
 # Short upper-case words. Anything else may be a key, given in place of its variable's name.
@@ -39,10 +37,12 @@ class Endpoint:
     token_field: str | None = None
     ca_bundle: Path | None = None
     proxy: str | None = field(default=None, repr=False)
+    key_variable: str | None = field(default=None, compare=False)
+    """Where `api_key` came from, if there is one."""
 
     @property
     def host(self) -> str:
-        return _host(self.base_url)
+        return host_of(self.base_url)
 
     def url(self, path: str) -> str:
         """Hosts of the OpenAI dialect may have a version of their own, such as /v1beta/openai."""
@@ -70,12 +70,20 @@ def resolve_endpoint(
     _check_choice("token_field", token_field, _TOKEN_FIELDS)
     if ca_bundle is not None and not ca_bundle.is_file():
         raise InputError(f"ca_bundle: {ca_bundle} is not a file; name a PEM file of certificates")
-    url = _base_url(DEFAULT_BASE_URLS[provider] if base_url is None else base_url)
+    url = normal_base_url(DEFAULT_BASE_URLS[provider] if base_url is None else base_url)
     variable = DEFAULT_KEY_VARIABLES[provider] if api_key_env is None else api_key_env
     key = _read_key(variable, environ)
-    proxy = _proxy_for(url, environ)
+    proxy = proxy_for(url, environ)
     endpoint = Endpoint(
-        provider, url, key, structured_output, effort, token_field, ca_bundle, proxy
+        provider,
+        url,
+        key,
+        structured_output,
+        effort,
+        token_field,
+        ca_bundle,
+        proxy,
+        key and variable,
     )
     if key:
         _refuse_cleartext(endpoint, variable)
@@ -89,8 +97,8 @@ def _check_choice(setting: str, value: str | None, choices: tuple[str, ...]) -> 
         raise InputError(f"{setting} should be one of: {', '.join(choices)}")
 
 
-def _base_url(given: str) -> str:
-    url = _checked_url(given.strip(), "the base URL")
+def normal_base_url(given: str) -> str:
+    url = checked_url(given.strip(), "the base URL")
     if "?" in url or "#" in url or secrets.holds_secret(url):
         raise InputError(
             "the base URL is recorded in the ledger, so it must not hold a query, a fragment or "
@@ -101,25 +109,6 @@ def _base_url(given: str) -> str:
     if not _VERSION_IN_PATH.search(bare := path.removesuffix("/v1")):
         path = bare
     return f"{parts.scheme}://{parts.netloc.lower()}{path}"
-
-
-def _checked_url(url: str, name: str) -> str:
-    try:
-        web_url(url)
-    except ValueError as error:
-        raise InputError(f"{name} {error}; write it like http://127.0.0.1:8080") from None
-    if not _HOST.fullmatch(_host(url)):
-        raise InputError(f"{name} has no valid host name; write the name in ASCII")
-    return url
-
-
-def _proxy_for(url: str, environ: Mapping[str, str]) -> str | None:
-    proxy = environ.get(PROXY_VARIABLE, "").strip()
-    if not proxy:
-        return None
-    address = _checked_url(re.sub(r"//[^/?#\s]*@", "//", proxy, count=1), PROXY_VARIABLE)
-    # A proxy on another machine cannot reach this one's loopback, and need not see the prompt.
-    return None if _is_loopback(url) and not _is_loopback(address) else proxy
 
 
 def _read_key(variable: str, environ: Mapping[str, str]) -> str | None:
@@ -143,7 +132,7 @@ def _refuse_missing_key(endpoint: Endpoint, variable: str) -> None:
     if not variable:
         if endpoint.host == ANTHROPIC_HOST:
             raise InputError(f"{ANTHROPIC_HOST} needs a key; name its variable with --api-key-env")
-    elif endpoint.provider == "anthropic" or not _is_loopback(endpoint.base_url):
+    elif endpoint.provider == "anthropic" or not is_loopback(endpoint.base_url):
         hint = "" if endpoint.host == ANTHROPIC_HOST else f" {_NO_KEY_HINT}"
         raise InputError(
             f"{variable} is empty or not set; set it to the key for {endpoint.base_url}.{hint}"
@@ -153,7 +142,7 @@ def _refuse_missing_key(endpoint: Endpoint, variable: str) -> None:
 def _refuse_cleartext(endpoint: Endpoint, variable: str) -> None:
     if endpoint.base_url.startswith("https:"):
         return
-    if not _is_loopback(endpoint.base_url):
+    if not is_loopback(endpoint.base_url):
         route, remedy = f"to {endpoint.host}", "use an https URL"
     elif endpoint.proxy:
         route, remedy = "through the proxy", f"unset {PROXY_VARIABLE}"
@@ -162,14 +151,3 @@ def _refuse_cleartext(endpoint: Endpoint, variable: str) -> None:
     raise InputError(
         f"the key in {variable} would travel in cleartext {route}; {remedy}. {_NO_KEY_HINT}"
     )
-
-
-def _host(url: str) -> str:
-    return urlsplit(url).hostname or ""
-
-
-def _is_loopback(url: str) -> bool:
-    try:
-        return ipaddress.ip_address(_host(url)).is_loopback
-    except ValueError:
-        return _host(url) == "localhost"

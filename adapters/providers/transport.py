@@ -11,7 +11,8 @@ import httpx
 from ...domain.dispatch.calls import MAX_REPLY_BYTES, CallFailed
 from ...domain.dispatch.terms import Failure
 from ...domain.errors import InputError
-from .endpoint import PROXY_VARIABLE, Endpoint
+from ..network import PROXY_VARIABLE
+from .endpoint import Endpoint
 
 # Room for the largest reply once it is escaped, and for the model's thinking beside it.
 MAX_BODY_BYTES = 4 * MAX_REPLY_BYTES

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from ...adapters.providers.client import HttpClient
 from ...adapters.providers.endpoint import Endpoint
@@ -14,6 +13,7 @@ from ...domain.dispatch.terms import Failure, Tier
 from ...domain.errors import InputError
 from ..config import TierSettings
 from ..findings import Finding, Level, failure
+from ..ledger.handle import Ledger
 from .tiers import endpoint_for, how_to_price, plan_for
 
 _NEXT_STEPS = {
@@ -25,7 +25,7 @@ _NEXT_STEPS = {
 
 
 def check_tiers(
-    tiers: Mapping[Tier, TierSettings], config_file: Path | None, *, dollar_capped: bool
+    tiers: Mapping[Tier, TierSettings], flags: TierSettings, ledger: Ledger, *, dollar_capped: bool
 ) -> Iterator[Finding]:
     """Tiers with the same settings are asked about once."""
     if not any(settings.provider for settings in tiers.values()):
@@ -35,7 +35,7 @@ def check_tiers(
     answers: dict[tuple[Endpoint, str], EndpointCheck] = {}
     sharers: dict[Finding, list[str]] = {}
     for tier, settings in tiers.items():
-        for finding in _check_tier(tier, settings, config_file, dollar_capped, answers):
+        for finding in _check_tier(tier, settings, flags, ledger, dollar_capped, answers):
             sharers.setdefault(finding, []).append(tier.name)
     for finding, names in sharers.items():
         yield replace(finding, check=f"{finding.check} {','.join(names)}")
@@ -44,12 +44,13 @@ def check_tiers(
 def _check_tier(
     tier: Tier,
     settings: TierSettings,
-    config_file: Path | None,
+    flags: TierSettings,
+    ledger: Ledger,
     dollar_capped: bool,
     answers: dict[tuple[Endpoint, str], EndpointCheck],
 ) -> Iterator[Finding]:
     try:
-        endpoint = endpoint_for(tier, settings, config_file)
+        endpoint = endpoint_for(tier, settings, flags, ledger)
         plan = plan_for(tier, settings, endpoint.provider, endpoint.base_url)
         # Naming Anthropic names its host. "openai" names only a dialect.
         if settings.base_url is None and endpoint.provider != "anthropic":

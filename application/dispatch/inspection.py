@@ -1,6 +1,7 @@
 """The quick reads of Dispatch. They come from the derived tables, which `audit` vouches for."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from ...domain.dispatch import naming
@@ -48,13 +49,20 @@ class JobDetail(JobSummary):
 
 
 def jobs(
-    ledger: Ledger, status: str | None = None, *, limit: int | None = None, after: int = 0
+    ledger: Ledger,
+    status: str | None = None,
+    *,
+    limit: int | None = None,
+    after: int = 0,
+    superseded: bool = True,
 ) -> list[JobSummary]:
     """In order of id, from the first id above `after`."""
     if status not in (None, *Status):
         raise InputError(f"{status!r} is not one of: {', '.join(Status)}")
     with ledger.reading() as reading:
-        return [JobSummary(*_summary(row)) for row in reading.snapshot.jobs(status, after, limit)]
+        rows = reading.snapshot.jobs(status, after, limit if superseded else None)
+        wanted = (row for row in rows if superseded or row.status != Status.SUPERSEDED)
+        return [JobSummary(*_summary(row)) for row in islice(wanted, limit)]
 
 
 def show(ledger: Ledger, job: JobName) -> JobDetail:
@@ -82,6 +90,16 @@ def show(ledger: Ledger, job: JobName) -> JobDetail:
             imported_result=reading.text(row.explanation) if imported else None,
             last_reply=reading.text(row.reply),
         )
+
+
+def draft(ledger: Ledger, job: JobName) -> Any:
+    """A parked job's unapproved result, in the form that `revise` takes."""
+    found = show(ledger, job)
+    if found.status != Status.NEEDS_HUMAN:
+        raise InputError(f"job {found.id} is {found.status}; only a parked job has a draft to edit")
+    if found.result is None:
+        raise InputError(f"job {found.id} was parked with no valid draft; `ralph show` says why")
+    return found.result
 
 
 def job_events(ledger: Ledger, job: JobName, limit: int = 100) -> list[JsonObject]:

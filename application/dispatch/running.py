@@ -94,7 +94,9 @@ def run(
         for tier in Tier
     }
     tiers = all_tier_settings(ledger.config, flags)
-    lanes = http_lanes(tiers, ledger.config_file) if client is None else own_lanes(tiers, client)
+    lanes = (
+        http_lanes(tiers, flags[Tier.T1], ledger) if client is None else own_lanes(tiers, client)
+    )
     timing = Timing(
         settings.max_wall_seconds or DEFAULT_WALL_SECONDS,
         settings.timeout or DEFAULT_TIMEOUT,

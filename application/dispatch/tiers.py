@@ -13,6 +13,8 @@ from ...domain.dispatch.pricing import Price, Rate
 from ...domain.dispatch.terms import Tier
 from ...domain.errors import InputError
 from ..config import Config, PriceSettings, TierSettings, from_options
+from ..ledger.handle import Ledger
+from .destinations import require_allowed
 
 DEFAULT_CONCURRENCY = 4
 ANTHROPIC_MODELS = {
@@ -50,14 +52,16 @@ def all_tier_settings(
     return tiers
 
 
-def endpoint_for(tier: Tier, settings: TierSettings, config_file: Path | None) -> Endpoint:
+def endpoint_for(
+    tier: Tier, settings: TierSettings, flags: TierSettings, ledger: Ledger
+) -> Endpoint:
     if settings.provider is None:
         raise InputError(
             f"{tier.name} has no provider; pass --provider anthropic or --provider openai, "
             "or set it in ralph.toml"
         )
-    folder = config_file.parent if config_file else Path.cwd()
-    return resolve_endpoint(
+    folder = ledger.config_file.parent if ledger.config_file else Path.cwd()
+    endpoint = resolve_endpoint(
         settings.provider,
         base_url=settings.base_url,
         api_key_env=settings.api_key_env,
@@ -67,6 +71,8 @@ def endpoint_for(tier: Tier, settings: TierSettings, config_file: Path | None) -
         token_field=settings.token_field,
         ca_bundle=folder / settings.ca_bundle if settings.ca_bundle else None,
     )
+    require_allowed(endpoint, flags, ledger)
+    return endpoint
 
 
 def plan_for(tier: Tier, settings: TierSettings, provider: str, base_url: str | None) -> TierPlan:
@@ -96,11 +102,13 @@ def plan_for(tier: Tier, settings: TierSettings, provider: str, base_url: str | 
     )
 
 
-def http_lanes(settings: Mapping[Tier, TierSettings], config_file: Path | None) -> dict[Tier, Lane]:
+def http_lanes(
+    settings: Mapping[Tier, TierSettings], flags: TierSettings, ledger: Ledger
+) -> dict[Tier, Lane]:
     """Tiers at the same endpoint share one client."""
     from ...adapters.providers.client import HttpClient
 
-    endpoints = {tier: endpoint_for(tier, chosen, config_file) for tier, chosen in settings.items()}
+    endpoints = {tier: endpoint_for(tier, each, flags, ledger) for tier, each in settings.items()}
     clients = {endpoint: HttpClient(endpoint) for endpoint in set(endpoints.values())}
     return {
         tier: Lane(plan_for(tier, settings[tier], at.provider, at.base_url), clients[at])

@@ -51,6 +51,7 @@ class Ledger:
         self.store = SqliteStore(file, if_missing=self._advice_if_lost)
         self.keyring = Keyring(Path(home) if home else default_home())
         self.given = trust_file.given(keys, trust, checkpoints)
+        self.config_is_named = bool(config or os.environ.get("RALPH_CONFIG"))
         self._operator = operator
         self._on_warning = on_warning
         self._idle_writers: list[Writer] = []

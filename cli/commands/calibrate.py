@@ -77,6 +77,3 @@ class _Log:
         if progress.note and progress.note != self._note:
             tell(progress.note)
         self._tenths, self._note = tenths, progress.note
-
-
-COMMANDS = (calibrate,)

@@ -29,6 +29,3 @@ def doctor(session: Session, **options: Any) -> Exit:
         found = checks.doctor(ledger, **options)
     session.show(found, "doctor.diagnosis")
     return Exit.DONE if found.healthy else Exit.CHECK_FAILED
-
-
-COMMANDS = (doctor,)

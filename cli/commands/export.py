@@ -63,6 +63,3 @@ def verify(session: Session, file: Path) -> Exit:
     found = verify(file, keys=given["keys"], trust=given["trust"])
     session.show(found, "export.verification")
     return Exit.DONE if found.verified else Exit.CHECK_FAILED
-
-
-COMMANDS = (export, verify)

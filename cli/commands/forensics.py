@@ -151,6 +151,3 @@ def rebuild(session: Session) -> None:
     from ...application.forensics.rebuilding import rebuild
 
     session.show(rebuild(session.ledger), "replay.rebuilt")
-
-
-COMMANDS = (replay, report, rebuild)

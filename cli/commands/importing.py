@@ -27,6 +27,3 @@ def import_(session: Session, file: Path, skip_refused: bool) -> None:
     for job_id in imported.masked_results:
         tell(f"warning: job {job_id}: a credential or excess text was removed from its old result")
     session.show(imported, "importing.imported")
-
-
-COMMANDS = (import_,)

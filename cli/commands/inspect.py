@@ -3,7 +3,7 @@
 import click
 
 from ...domain.dispatch.terms import Status
-from ..output import write_lines
+from ..output import write_json, write_lines
 from ..session import Session, example, reads
 
 _TERMINAL_PAGE = 50
@@ -20,28 +20,41 @@ def status(session: Session) -> None:
 
 
 @click.command(epilog=example("ralph jobs --status needs_human"))
-@click.option("--status", type=click.Choice([status.value for status in Status]))
+@click.option(
+    "--status",
+    type=click.Choice([status.value for status in Status]),
+    metavar="STATUS",
+    help=f"One of {', '.join(Status)}. A parked job is needs_human.",
+)
 @click.option("--limit", type=_Count, metavar="N", help="[default: 50 in a terminal, else all]")
 @click.option("--after", type=_Count, default=0, metavar="ID", help="Start after this job.")
 @reads
 def jobs(session: Session, status: str | None, limit: int | None, after: int) -> None:
-    """List jobs."""
+    """List jobs.
+
+    A terminal shows the newest generation of each; a pipe gets the superseded ones too.
+    """
     from ...application.dispatch import inspection
 
     if limit is None and not session.wants_json:
         limit = _TERMINAL_PAGE
-    found = inspection.jobs(session.ledger, status, limit=limit, after=after)
+    superseded = session.wants_json or status is not None
+    found = inspection.jobs(session.ledger, status, limit=limit, after=after, superseded=superseded)
     session.show(found, "jobs.listing", limit)
 
 
 @click.command(epilog=example("ralph show acme-who", "ralph show 12"))
 @click.argument("job")
+@click.option("--draft", is_flag=True, help="Print a parked job's draft, for `review revise`.")
 @reads
-def show(session: Session, job: str) -> None:
+def show(session: Session, job: str, draft: bool) -> None:
     """Show one job, by id or ref, with its result and verdict."""
     from ...application.dispatch import inspection
 
-    session.show(inspection.show(session.ledger, job), "jobs.detail")
+    if draft:
+        write_json(inspection.draft(session.ledger, job))
+    else:
+        session.show(inspection.show(session.ledger, job), "jobs.detail")
 
 
 @click.command(epilog=example("ralph events --job-id 12", "ralph events --raw > events.jsonl"))
@@ -72,6 +85,3 @@ def metrics(session: Session) -> None:
     from ...application.dispatch import inspection
 
     session.show(inspection.metrics(session.ledger), "metrics.tables")
-
-
-COMMANDS = (status, jobs, show, events, metrics)

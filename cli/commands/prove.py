@@ -85,6 +85,3 @@ def anchor(session: Session, **anchors: str | None) -> Exit:
     for failure in failures:
         tell(f"error: {failure}")
     return Exit.HALTED if failures else Exit.DONE
-
-
-COMMANDS = (audit, checkpoint, key, anchor)

@@ -28,9 +28,9 @@ def review() -> None:
 def retry(
     session: Session, jobs: tuple[str, ...], everything: bool, reason: str | None, note: str | None
 ) -> None:
-    """Give parked jobs a fresh start, and release what waits behind them.
+    """Give parked jobs a fresh start.
 
-    The worker reads the note.
+    What waits behind them is released. The worker reads the note.
     """
     from ...application.dispatch import reviewing
 
@@ -40,13 +40,18 @@ def retry(
     session.show(revived, "review.revived")
 
 
-@review.command(epilog=example("ralph review revise acme-who --result corrected.json"))
+@review.command(
+    epilog=example(
+        "ralph show acme-who --draft > draft.json    # then edit it",
+        "ralph review revise acme-who --result draft.json",
+    )
+)
 @click.argument("job")
 @click.option("--result", type=Path, required=True, metavar="FILE", help="The result, as JSON.")
 @_note_option
 @writes
 def revise(session: Session, job: str, result: Path, note: str | None) -> None:
-    """Supply a corrected result, which the next run puts to the critic."""
+    """Supply a corrected result, for the critic to review."""
     from ...application.dispatch import reviewing
     from ...application.documents import json_object
 
@@ -63,6 +68,3 @@ def withdraw(session: Session, job: str, note: str | None) -> None:
     from ...application.dispatch import reviewing
 
     session.show(reviewing.withdraw(session.ledger, job, note=note), "review.withdrawn")
-
-
-COMMANDS = (review,)

@@ -77,6 +77,3 @@ def enqueue(
             depends_on=depends_on,
         )
     session.show({"job_id": job_id}, "seed.enqueued")
-
-
-COMMANDS = (seed, enqueue)

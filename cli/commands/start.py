@@ -55,6 +55,3 @@ def init(session: Session, origin: str | None) -> None:
     if session.ledger.config_file is None:
         tell(f"Wrote {write_template()}")
     session.show(status(session.ledger), "status.overview")
-
-
-COMMANDS = (demo, init)

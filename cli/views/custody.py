@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...domain.wording import count_of
+from ...domain.wording import count_of, some_of
 from .parts import say, text
 
 if TYPE_CHECKING:
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from ...application.custody.redaction import Redaction
     from ...application.custody.restoring import Restored
     from ...application.custody.rotation import Rotation
-
-_JOBS_SHOWN = 20
 
 
 def rotation(done: "Rotation") -> None:
@@ -74,5 +72,4 @@ def _say_erased(pieces: int, consequence: str) -> None:
 
 
 def _jobs(ids: Sequence[int]) -> str:
-    more = f" and {len(ids) - _JOBS_SHOWN:,} more" if len(ids) > _JOBS_SHOWN else ""
-    return f"job{'s' * (len(ids) > 1)} {', '.join(map(str, ids[:_JOBS_SHOWN]))}{more}"
+    return f"job{'s' * (len(ids) > 1)} {some_of(map(str, ids), len(ids))}"

@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""`doctor` and `allow`."""
 
 from typing import TYPE_CHECKING
 
@@ -8,6 +8,7 @@ from ...domain.wording import count_of
 from .parts import console, say, text
 
 if TYPE_CHECKING:
+    from ...application.dispatch.destinations import Allowed
     from ...application.findings import Diagnosis
 
 _STYLES = {"ok": "green", "info": "dim", "warning": "yellow", "failure": "bold red"}
@@ -26,3 +27,9 @@ def diagnosis(result: "Diagnosis") -> None:
     levels = [found.level.value for found in result.findings]
     console.print()
     say(", ".join(count_of(levels.count(level), level) for level in ("failure", "warning")), ".")
+
+
+def allowed(done: "Allowed") -> None:
+    key = f"the key in {done.api_key_env}" if done.api_key_env else "no key"
+    say(text("Allowed", "bold green"), f": {done.base_url}, with {key}.")
+    say(f"To take it back, delete its line in {done.file}")

@@ -60,7 +60,18 @@ def detail(job: "JobDetail") -> None:
     if job.status == "needs_human" and job.critic_review is None:
         section("Last reply", job.last_reply)
     if job.status == "needs_human":
-        say(text("\nNext: ", "dim"), f"ralph review retry|revise|withdraw id:{job.id}")
+        _next_steps(f"id:{job.id}", has_draft=job.result is not None)
+
+
+def _next_steps(job: str, has_draft: bool) -> None:
+    edit = f"ralph show {job} --draft > draft.json, edit that, then\n" if has_draft else ""
+    heading("What you can do")
+    steps = [
+        ("  Try again", f'ralph review retry {job} --note "what to do differently"'),
+        ("  Correct it", f"{edit}ralph review revise {job} --result draft.json"),
+        ("  Drop it", f"ralph review withdraw {job}"),
+    ]
+    console.print(facts(steps))
 
 
 def section(title: str, document: object) -> None:

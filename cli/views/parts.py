@@ -75,7 +75,7 @@ def table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
 
 def dollars(exact: str) -> str:
     amount = Decimal(exact)
-    return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+    return f"${amount:,.4f}" if amount < 1 and amount != round(amount, 2) else f"${amount:,.2f}"
 
 
 def _cell(value: object) -> RenderableType:

@@ -22,6 +22,8 @@ def summary(run: "RunSummary") -> None:
     all_runs = spend(total["usd_spent"], total["usd_held"], total["unpriced_calls"])
     hint = next((step for start, step in _NEXT.items() if run.stop_reason.startswith(start)), None)
     reason = "halted" if run.ending == "halted" else run.stop_reason
+    if reason.startswith("queue drained"):  # The next line counts the parked jobs.
+        reason = "queue drained"
     rows = [
         ("Ended", text(reason, "yellow" if run.work_left else "green")),
         ("Jobs", status_line(run.status_counts)),

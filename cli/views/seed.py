@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ...domain.wording import count_of
-from .parts import console, dollars, facts, say
+from .parts import console, dollars, facts, say, text
 
 if TYPE_CHECKING:
     from ...application.dispatch.seeding import Seeded
@@ -24,6 +24,8 @@ def seeded(result: "Seeded") -> None:
     if result.skipped:
         rows_skipped = count_of(len(result.skipped), "row")
         say(f"Left out {rows_skipped} with no source: {', '.join(result.skipped)}")
+    if not cost and (result.added or result.updated):
+        say(text("`ralph run` does the work; `ralph budget --max-usd N` caps its cost.", "dim"))
     if cost and cost.best_calls:
         money = "unknown: a model, or its price, is not set in ralph.toml"
         if cost.best_usd and cost.worst_usd:

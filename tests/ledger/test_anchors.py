@@ -344,3 +344,15 @@ def test_a_fork_that_the_timer_finds_is_shown_to_the_work_and_raised_after_it(wi
         anchoring = Anchoring(ledger)
         with pytest.raises(Fork, match="1000"), anchoring.during(writer, "operator:test"):
             wait_until(lambda: anchoring.fault)
+
+
+def test_an_anchor_is_reached_through_ralphs_own_proxy_and_no_other(witness, monkeypatch):
+    with Server() as proxy:
+        asked = []
+        proxy.answer = lambda url, body: asked.append(url) or (502, "text/plain", b"")
+        monkeypatch.setenv("http_proxy", proxy.url)
+        cosign(witness)
+        work("b")
+        monkeypatch.setenv("RALPH_HTTPS_PROXY", proxy.url)
+        assert "HTTP 502" in cosign(witness, expect=4).err
+    assert asked == [f"{witness.url}/add-checkpoint"]

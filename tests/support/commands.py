@@ -41,14 +41,13 @@ def start(*arguments, **options):
     return subprocess.Popen([RALPH, *map(str, arguments)], **pipes | options)
 
 
-def in_terminal(*arguments, columns=100):
+def in_terminal(*arguments, columns=100, no_color=""):
     """All that the command writes to a real pseudo-terminal, escapes included."""
     import os
     import pty
 
     ours, theirs = pty.openpty()
-    env = os.environ | {"TERM": "xterm-256color", "COLUMNS": str(columns)}
-    env.pop("NO_COLOR", None)
+    env = os.environ | {"TERM": "xterm-256color", "COLUMNS": str(columns), "NO_COLOR": no_color}
     with start(*arguments, stdout=theirs, stderr=theirs, env=env):
         os.close(theirs)
         written = b""
