@@ -5,12 +5,12 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from queue import SimpleQueue
 from typing import Any, Self
 
-_BACKLOG = 6
+_BACKLOG = 100
 
 
 def is_available() -> bool:
@@ -27,9 +27,9 @@ class SecondCore:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            pipesize=1 << 20,
         )
-        self._waiting: SimpleQueue[bytes | None] = SimpleQueue()
+        self._waiting: deque[object] = deque()
+        self._sent = threading.Semaphore(0)
         self._feeder = threading.Thread(target=self._feed, daemon=True)
         self._feeder.start()
 
@@ -42,10 +42,17 @@ class SecondCore:
         self._process.__exit__(None, None, None)
 
     def has_room(self) -> bool:
-        return self._waiting.qsize() < _BACKLOG
+        return len(self._waiting) < _BACKLOG
 
     def send(self, item: object) -> None:
-        self._waiting.put(pickle.dumps(item))
+        self._waiting.append(item)
+        self._sent.release()
+
+    def take_back(self) -> Iterator[Any]:
+        """What the other process has not come to, newest first. Send nothing after this."""
+        with suppress(IndexError):
+            while True:
+                yield self._waiting.pop()
 
     def result(self) -> Any:
         """What the other process made of all that it was sent, or None if it failed."""
@@ -55,14 +62,14 @@ class SecondCore:
         return pickle.loads(answer) if self._process.wait() == 0 and answer else None
 
     def _stop_feeding(self) -> None:
-        self._waiting.put(None)
+        self._sent.release()
         self._feeder.join()
 
     def _feed(self) -> None:
         assert self._process.stdin is not None
-        with suppress(OSError), self._process.stdin as pipe:
-            while item := self._waiting.get():
-                pipe.write(item)
+        with suppress(OSError, IndexError), self._process.stdin as pipe:
+            while self._sent.acquire():  # Woken with nothing waiting, it ends.
+                pipe.write(pickle.dumps(self._waiting.popleft()))
 
 
 def serve(work: Callable[[Iterator[Any]], object]) -> None:

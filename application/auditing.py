@@ -15,7 +15,7 @@ from ..domain.ledger.violations import Refused, Violation
 from .anchoring.settings import trust_with_anchors
 from .dispatch.result_audit import CLAIMS
 from .ledger import custody_audit, storage_audit
-from .ledger.content_audit import Claim
+from .ledger.content_audit import STRETCH_EVENTS, Claim
 from .ledger.custody_audit import Anchored, NotCompared
 from .ledger.handle import Ledger
 from .ledger.history import History
@@ -24,7 +24,6 @@ from .loop.content_audit import CONTENT_CHECKS as LOOP_CHECKS
 
 # One lost event can make every later one wrong. Past this many, they are only counted.
 MAX_VIOLATIONS_LISTED = 10_000
-_STRETCH_EVENTS = 500
 _EVENTS_WORTH_A_SECOND_CORE = 30_000
 
 
@@ -139,7 +138,7 @@ def _replay(shared: SharedChecks, history: History) -> Iterable[Violation]:
             claims.append(claim)
         elif kind in LOOP_CHECKS:
             shared.findings.note(LOOP_CHECKS[kind], history, event)
-        if event.seq % _STRETCH_EVENTS == 0:
+        if event.seq % STRETCH_EVENTS == 0:
             shared.check_latest(claims)
             claims = []
     shared.check_latest(claims)

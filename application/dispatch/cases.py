@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import orjson
+from msgspec import Struct
 
 from ...domain.dispatch import messages, replies
 from ...domain.dispatch.campaign import Campaign
@@ -23,7 +24,7 @@ Upstream = tuple[int, str | None, str, int, int | None]
 """A dependency's id, ref and kind, and where its payload and result are."""
 
 
-class Grounds(NamedTuple):
+class Grounds(Struct):
     """All that a result is judged by, as it stood at one moment."""
 
     kind: str
@@ -68,8 +69,7 @@ class Instructions:
         return cls(stored["prompt"], stored["schema"], definition)
 
 
-@dataclass(frozen=True, slots=True)
-class Rendered:
+class Rendered(Struct, frozen=True):
     message: bytes
     commitment: str
 
@@ -96,12 +96,12 @@ def grounds_of(campaign: Campaign, job: Job, rests_on: tuple[int, ...] | None = 
 
 
 def read_result(read: Read, grounds: Grounds, text: str) -> replies.Result:
-    kind, defined, payload, upstream, quota = grounds
-    own = None
+    kind, own = grounds.kind, None
     if kind not in RESULT_CONTRACTS:
-        own = own_contract(orjson.dumps(read_json(read, defined)["definition"]["schema"]))
-    dependencies = _dependencies(read, upstream)
-    return replies.read_result(text, kind, read_json(read, payload), dependencies, quota, own)
+        own = own_contract(orjson.dumps(read_json(read, grounds.defined)["definition"]["schema"]))
+    dependencies = _dependencies(read, grounds.upstream) if grounds.upstream else ()
+    payload = read_json(read, grounds.payload)
+    return replies.read_result(text, kind, payload, dependencies, grounds.scout_quota, own)
 
 
 @lru_cache(maxsize=64)

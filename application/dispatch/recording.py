@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from ...domain import secrets
 from ...domain.dispatch import replies, routing
 from ...domain.dispatch.calls import CallFailed, Rejected, Reply
@@ -20,8 +22,7 @@ MAX_ERROR_CHARS = 2_000
 Judged = Result | Review | Rejected | CallFailed
 
 
-@dataclass(frozen=True, slots=True)
-class Returned:
+class Returned(Struct, frozen=True):
     """A call that has come back. It is paid for, so it is held until it is recorded."""
 
     ticket: Ticket
@@ -30,7 +31,7 @@ class Returned:
     endpoint_halted: bool
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class CallReport:
     job_id: int
     ref: str | None

@@ -1,7 +1,9 @@
 """Check again that each result and verdict is valid, and is what its events and its reply say."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from ...domain.dispatch import replies
 from ...domain.dispatch.calls import Rejected
@@ -16,7 +18,7 @@ from .cases import Grounds, grounds_of, read_result
 _MALFORMED = (Rejected, ValueError, TypeError, LookupError, AttributeError)
 
 
-class ValidResult(NamedTuple):
+class ValidResult(Struct):
     seq: int
     job: int
     reply: int
@@ -36,7 +38,7 @@ class ValidResult(NamedTuple):
         return Violation("result", self.seq, problem, self.job)
 
 
-class ValidVerdict(NamedTuple):
+class ValidVerdict(Struct):
     seq: int
     job: int
     reply: int

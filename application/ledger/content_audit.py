@@ -6,14 +6,17 @@ audit can hand them to a second process, which runs this very code on its own vi
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ...adapters.store.snapshot import Snapshot
 from ...domain.ledger.content import Commitments, Content, Read, Redacted, checked, fault_in
 from ...domain.ledger.violations import Refused, Violation
-from .aligning import aligned
-from .history import History
 
+if TYPE_CHECKING:
+    from .history import History
+
+STRETCH_EVENTS = 500
 # What a stretch's claims will read again is kept at hand, unless it is larger than this.
 _KEPT_BYTES = 16_000
 
@@ -51,7 +54,7 @@ class ContentFindings:
         self.absent += other.absent
         self.unchecked_claims += other.unchecked_claims
 
-    def conclude(self, history: History) -> Iterator[Violation]:
+    def conclude(self, history: "History") -> Iterator[Violation]:
         yield from sorted(self.violations, key=lambda violation: violation.seq or 0)
         erased, commitments = history.state.custody.erased, history.state.chain.commitments
         for seq in sorted(erased.keys() ^ self.absent):
@@ -72,15 +75,13 @@ class ContentAuditor:
     def check(self, stretch: Stretch) -> None:
         findings, at_hand = self.findings, self._at_hand
         at_hand.clear()
-        expected = iter(self._commitments.between(stretch.start, stretch.end))
-        stored = self._snapshot.contents(stretch.start, stretch.end)
-        for seq, named, row in aligned(expected, stored):
-            if row is None:
-                findings.absent.append(seq)
-            elif fault := fault_in(seq, content := Content(row[1], row[2]), named and named[1]):
+        unseen = self._commitments.between(stretch.start, stretch.end).by_seq()
+        for seq, salt, body in self._snapshot.contents(stretch.start, stretch.end):
+            if fault := fault_in(seq, content := Content(salt, body), unseen.pop(seq, None)):
                 findings.violations.append(fault)
-            elif stretch.claims and len(content.body) < _KEPT_BYTES:
+            elif stretch.claims and len(body) < _KEPT_BYTES:
                 at_hand[seq] = content
+        findings.absent += unseen
         for claim in stretch.claims:
             findings.note(claim.check, self._read)
 
@@ -92,8 +93,10 @@ class ContentAuditor:
         return checked(seq, stored, self._commitments.get(seq))
 
 
-def check_content(history: History) -> Iterator[Violation]:
+def check_content(history: "History") -> Iterator[Violation]:
     """All content against its commitments, after a replay."""
     auditor = ContentAuditor(history.snapshot, history.state.chain.commitments)
-    auditor.check(Stretch(None, None, ()))
+    cuts = range(STRETCH_EVENTS, history.state.chain.next_seq, STRETCH_EVENTS)
+    for start, end in pairwise([None, *cuts, None]):
+        auditor.check(Stretch(start, end, ()))
     return auditor.findings.conclude(history)

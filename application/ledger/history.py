@@ -1,7 +1,6 @@
 """The full pass: verify and fold every event, in order, up to the signed head."""
 
 import gc
-from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -70,11 +69,8 @@ class History:
 
     def subtree(self, size: int, level: int) -> bytes:
         """A node from the replayed events, whatever the stored tree says."""
-        nodes = self.state.chain.tree.new_nodes
-        index = bisect_left(nodes, (size, level))
-        if index < len(nodes) and nodes[index][:2] == (size, level):
-            return nodes[index].digest
-        return self.snapshot.subtree(size, level)
+        replayed = self.state.chain.tree.new_nodes.get(size, level)
+        return replayed or self.snapshot.subtree(size, level)
 
 
 @contextmanager

@@ -37,6 +37,8 @@ class SharedChecks:
     def finish(self) -> Iterator[Violation]:
         self._auditor.check(Stretch(self._checked_until, None, ()))
         if self._helper:
+            for _, stretch in self._helper.take_back():
+                self._auditor.check(stretch)
             failed = Violation("content", None, "the audit's second process did not finish")
             self.findings.add(self._helper.result() or ContentFindings([failed]))
         yield from self.findings.conclude(self._history)

@@ -63,7 +63,7 @@ class Transaction:
         redactions = (event for event in self.events if type(event) is ContentRedacted)
         erased = [each.seq for redaction in redactions for each in redaction.erased]
         first = self.events[0].seq
-        more = Attachments(first, self._contents, tree.new_nodes, rows, bytes(head), erased)
+        more = Attachments(first, self._contents, [*tree.new_nodes], rows, bytes(head), erased)
         log.events.put(self.events, attachments=more)
         self.state.forget_changes()
         return head

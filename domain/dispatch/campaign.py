@@ -1,6 +1,6 @@
 """The state of Dispatch: jobs, runs, open calls and budgets. Only `transitions` changes it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from . import naming
 from .budget import CAMPAIGN_DEFAULTS, Account, Cap, Limits, Spend
 from .events import BudgetSet, CriticDefined, Inputs, JobSuperseded, KindDefined
-from .job import DEAD_ENDS, Job, Step
+from .job import COMMITTED, DEAD_ENDS, IDLE, Job
 from .policy import Policy
 from .terms import Status, Tier
 
@@ -56,7 +56,7 @@ class Campaign:
         self.changed: set[int] = set()
         """The jobs that changed since a writer last cleared this."""
         self.on_ready: Callable[[Job], None] | None = None
-        self._census: Counter[tuple[Status, Tier, str, bool]] = Counter()
+        self._census: dict[tuple[Status, Tier, str, bool], int] = defaultdict(int)
         self._newest: dict[int, int] = {}
         self._dependents: dict[int, list[int]] = {}
 
@@ -151,9 +151,9 @@ class Campaign:
 
     def move(self, job: Job, status: Status, tier: Tier | None = None) -> None:
         """Put a job at rest in `status`. A call that is still out no longer speaks for it."""
-        crossing = (status is Status.COMMITTED) - (job.status is Status.COMMITTED)
+        crossing = (status is COMMITTED) - (job.status is COMMITTED)
         self.restate(job, status, tier)
-        job.step, job.run, job.call = Step.IDLE, None, None
+        job.step, job.run, job.call = IDLE, None, None
         self._touch(job)
         if crossing:
             for dependent in self.dependents(job):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from ..ledger.events import Event
-from ..ledger.values import Count, Digest, Name, Value
+from ..ledger.values import Commitment, Count, Digest, Name, Value
 from .budget import Limits
 from .policy import Policy, Score
 from .pricing import Price
@@ -153,7 +153,7 @@ class CallReserved(JobEvent, tag="call.reserved"):
     input_chars: Count
     nanousd: Count | None = None
     inputs: Inputs
-    request: Digest
+    request: Commitment
     """A commitment to the exact text sent, under the payload's salt."""
 
 

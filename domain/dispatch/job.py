@@ -22,6 +22,13 @@ class Step(Enum):
     NOT_ACCEPTED = auto()
 
 
+# Python 3.11 takes ten times as long to find an enum's member as a module's name, and the fold
+# asks about these for every event.
+PENDING, RUNNING, AWAITING_REVIEW = Status.PENDING, Status.RUNNING, Status.AWAITING_REVIEW
+COMMITTED = Status.COMMITTED
+IDLE, CLAIMED, CALLING, ANSWERED = Step.IDLE, Step.CLAIMED, Step.CALLING, Step.ANSWERED
+
+
 @dataclass(slots=True)
 class Job:
     id: int
@@ -63,11 +70,11 @@ class Job:
 
     @property
     def in_review(self) -> bool:
-        return self.status is Status.AWAITING_REVIEW
+        return self.status is AWAITING_REVIEW
 
     @property
     def next_tier(self) -> Tier:
-        return Tier.T3 if self.in_review else self.tier
+        return Tier.T3 if self.status is AWAITING_REVIEW else self.tier
 
     @property
     def attempts_at_next_tier(self) -> int:
@@ -75,8 +82,8 @@ class Job:
 
     @property
     def is_ready(self) -> bool:
-        waiting = self.in_review or (self.status is Status.PENDING and not self.revised)
-        return waiting and self.step is Step.IDLE and not self.unmet
+        waiting = (self.status is PENDING and not self.revised) or self.in_review
+        return waiting and self.step is IDLE and not self.unmet
 
     def charge_attempt(self) -> None:
         if self.in_review:

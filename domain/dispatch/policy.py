@@ -12,7 +12,8 @@ Score = Annotated[str, Meta(pattern=r"^(0(\.[0-9]+)?|1(\.0+)?)\Z")]
 
 
 def to_score(fraction: float) -> str:
-    return f"{Decimal(repr(abs(fraction))):f}"
+    shortest = repr(abs(fraction))
+    return f"{Decimal(shortest):f}" if "e" in shortest else shortest
 
 
 class Policy(Value, omit_defaults=False):

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec import Struct
 from pydantic import ValidationError
 
 from .. import jsontext, secrets, validation
@@ -31,15 +31,13 @@ Passage = tuple[str, str]
 """A URL, and text that is found there."""
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(Struct, frozen=True):
     body: bytes
     """The whole envelope as canonical JSON."""
     confidence: float
 
 
-@dataclass(frozen=True, slots=True)
-class Review:
+class Review(Struct, frozen=True):
     body: bytes
     verdict: Verdict
 
@@ -131,7 +129,9 @@ def _malformed_citations(result: JsonObject) -> Iterator[str]:
 def _check_quotes(
     cited: list[Citation], payload: JsonObject, dependencies: Sequence[Dependency]
 ) -> None:
-    passages = [*_excerpts(payload), *_quoted_by(dependencies)]
+    passages = _excerpts(payload)
+    if dependencies:
+        passages += _quoted_by(dependencies)
     try:
         _find_all(cited, passages)
     except Rejected:
@@ -176,7 +176,7 @@ def _read(text: str, contract: type[ContractT]) -> tuple[JsonObject, bytes, Cont
             Defect.REPLY_TOO_LARGE, f"the reply has over {MAX_REPLY_VALUES:,} values; give fewer"
         )
     try:
-        return document, body, contract.model_validate(document)
+        return document, body, contract.__pydantic_validator__.validate_python(document)
     except ValidationError as error:
         raise _broken(validation.problems(error)) from None
 

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec import DecodeError
@@ -50,10 +51,18 @@ def read_exhibits(written: Any, checkpoint: Checkpoint) -> list[Exhibit[Event]]:
     return exhibits
 
 
+@lru_cache(maxsize=1024)
+def _read_step(written: str) -> bytes:
+    """Neighbours share most of their paths."""
+    if len(digest := decode_base64(written, "a step of a path")) != 32:
+        raise ValueError
+    return digest
+
+
 def _read_exhibit(written: JsonObject, checkpoint: Checkpoint) -> Exhibit[Event]:
     data = written["event"].encode()
     event = catalog.decode(data)
-    path = [decode_base64(step, f"the path of event {event.seq}") for step in written["path"]]
+    path = [*map(_read_step, written["path"])]
     if not verify_inclusion(leaf_hash(data), event.seq, checkpoint.size, path, checkpoint.root):
         raise Unproven(f"event {event.seq} of its proof is not in the signed log")
     if "content" not in written:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterable
 
+from msgspec.structs import replace
+
 from ..errors import InputError
 from .content import Commitments
 from .encoding import MAX_EVENT_BYTES, UNREADABLE, encode
@@ -36,17 +38,27 @@ class Chain:
         """The event as the next one in the chain, read back from its bytes as an audit will."""
         seq, stream = self.next_seq, event.home_stream()
         version = self._versions.get(stream, 0) + 1
-        place = {"seq": seq, "prev": self.head, "stream": stream, "version": version}
+        placed = replace(
+            event,
+            seq=seq,
+            prev=self.head,
+            at=at,
+            stream=stream,
+            version=version,
+            actor=actor,
+            content=content,
+        )
         try:
-            data = encode(event.but(at=at, actor=actor, content=content, **place))
-            sealed = self._decode(data)
+            sealed = self._decode(data := encode(placed))
         except UNREADABLE as error:
             raise InputError(f"a {event.type} event cannot be recorded: {error}") from None
         if len(data) > MAX_EVENT_BYTES:
             size = f"{len(data):,} bytes"
             raise InputError(f"a {event.type} event of {size} is over the limit of 64 KiB")
         self._versions[stream] = version
-        self._extend(seq, data, content)
+        if content:
+            self.commitments.add(seq, content)
+        self._extend(seq, data)
         return sealed
 
     def admit(self, row: EventRow, report: Report) -> Event | None:
@@ -76,15 +88,17 @@ class Chain:
         if not (in_place and event.at == self._last_time and event.actor):
             report(Violation("event_header", seq, "its stream, version, time or actor is off"))
         self._versions[home] = number
-        self._extend(seq, data, event.content)
+        if event.content and not self.commitments.add(seq, event.content):
+            return self._pass_over(seq, data, "its content is not a digest in hex", report)
+        self._extend(seq, data)
         return event
 
     def _pass_over(self, seq: int, data: bytes, problem: str, report: Report) -> Event | None:
         report(Violation("event_format", seq, problem))
-        self._extend(seq, data, None)
+        self._extend(seq, data)
         return None
 
-    def _extend(self, seq: int, data: bytes, content: str | None) -> None:
+    def _extend(self, seq: int, data: bytes) -> None:
         leaf = leaf_hash(data)
         self.head = leaf.hex()
         self.next_seq = seq + 1
@@ -92,5 +106,3 @@ class Chain:
         tree.append(leaf)
         if tree.size in self._roots:
             self._roots[tree.size] = tree.root()
-        if content:
-            self.commitments.add(seq, content)

@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from ..errors import InputError
 from .violations import Violation, refuse
 
 SALT_BYTES = 32
-_BLOCK = 4096
+_new_hash = sha256().copy
 
 
 class Content(NamedTuple):
@@ -19,7 +19,9 @@ class Content(NamedTuple):
 
     @property
     def commitment(self) -> str:
-        return sha256(self.salt + self.body).hexdigest()
+        hasher = _new_hash()
+        hasher.update(self.salt + self.body)
+        return hasher.hexdigest()
 
 
 Read = Callable[[int], Content]
@@ -61,9 +63,16 @@ class Commitments:
         self._seqs = array("q")
         self._digests = bytearray()
 
-    def add(self, seq: int, commitment: str) -> None:
-        self._seqs.append(seq)
-        self._digests += bytes.fromhex(commitment)
+    def add(self, seq: int, commitment: str) -> bool:
+        """Whether it was taken: only lower-case hex is."""
+        try:
+            digest = bytes.fromhex(commitment)
+        except ValueError:
+            return False
+        if taken := digest.hex() == commitment:
+            self._seqs.append(seq)
+            self._digests += digest
+        return taken
 
     def extend(self, later: "Commitments") -> None:
         self._seqs += later._seqs
@@ -83,7 +92,5 @@ class Commitments:
             return self._digests[index * 32 : index * 32 + 32].hex()
         return None
 
-    def __iter__(self) -> Iterator[tuple[int, str]]:
-        for start in range(0, len(self._seqs), _BLOCK):
-            block = self._digests[start * 32 : (start + _BLOCK) * 32].hex(" ", 32).split()
-            yield from zip(self._seqs[start : start + _BLOCK], block, strict=True)
+    def by_seq(self) -> dict[int, str]:
+        return dict(zip(self._seqs, self._digests.hex(" ", 32).split(), strict=True))

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from . import streams
-from .values import Count, Digest, Name, Value
+from .values import Commitment, Count, Digest, Name, Value
 
 
 class Event(Value, tag_field="type"):
@@ -17,7 +17,7 @@ class Event(Value, tag_field="type"):
     stream: str = ""
     version: Count = 0
     actor: Name = ""
-    content: Digest | None = None
+    content: Commitment | None = None
     """The commitment to the one piece of content that is stored beside this event."""
 
     def as_dict(self) -> dict[str, Any]:

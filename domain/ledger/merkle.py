@@ -1,11 +1,14 @@
 """The Merkle tree of RFC 6962, section 2.1: hashing, and inclusion and consistency proofs."""
 
+from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
 # Smaller subtrees are not stored: hashing 16 events again is cheaper than a row for each.
 LOWEST_STORED_LEVEL = 4
+_LEVELS = 64
 
 
 class Node(NamedTuple):
@@ -20,12 +23,54 @@ Subtrees = Callable[[int, int], bytes]
 """Gives a node's digest from its `size` and `level`."""
 
 
+# Copying a hash that has taken in its prefix is a third quicker than starting one.
+_new_leaf, _new_node = sha256(b"\x00").copy, sha256(b"\x01").copy
+
+
 def leaf_hash(data: bytes) -> bytes:
-    return sha256(b"\x00" + data).digest()
+    hasher = _new_leaf()
+    hasher.update(data)
+    return hasher.digest()
 
 
 def node_hash(left: bytes, right: bytes) -> bytes:
-    return sha256(b"\x01" + left + right).digest()
+    hasher = _new_node()
+    hasher.update(left + right)
+    return hasher.digest()
+
+
+def root_of(leaves: Sequence[bytes]) -> bytes:
+    while len(leaves) > 1:
+        unpaired = leaves[len(leaves) & ~1 :]
+        leaves = [*map(node_hash, leaves[::2], leaves[1::2]), *unpaired]
+    return leaves[0] if leaves else sha256().digest()
+
+
+class Nodes:
+    """In the order of their size and level, and packed, since an audit keeps them all."""
+
+    def __init__(self) -> None:
+        self._places = array("q")
+        self._digests = bytearray()
+
+    def add(self, size: int, level: int, digest: bytes) -> None:
+        self._places.append(size * _LEVELS + level)
+        self._digests += digest
+
+    def get(self, size: int, level: int) -> bytes | None:
+        index = bisect_left(self._places, place := size * _LEVELS + level)
+        found = index < len(self._places) and self._places[index] == place
+        return self._digest(index) if found else None
+
+    def clear(self) -> None:
+        del self._places[:], self._digests[:]
+
+    def __iter__(self) -> Iterator[Node]:
+        for index, place in enumerate(self._places):
+            yield Node(*divmod(place, _LEVELS), self._digest(index))
+
+    def _digest(self, index: int) -> bytes:
+        return bytes(self._digests[index * 32 : index * 32 + 32])
 
 
 class Frontier:
@@ -33,21 +78,29 @@ class Frontier:
 
     def __init__(self) -> None:
         self.size = 0
-        self.new_nodes: list[Node] = []
+        self.new_nodes = Nodes()
         self._peaks: list[bytes] = []
+        self._loose_leaves: list[bytes] = []
 
-    def append(self, digest: bytes) -> None:
-        self.size = size = self.size + 1
-        level, peaks = 0, self._peaks
-        while not size >> level & 1:
-            digest = node_hash(peaks.pop(), digest)
-            level += 1
-            if level >= LOWEST_STORED_LEVEL:
-                self.new_nodes.append(Node(size, level, digest))
-        peaks.append(digest)
+    def append(self, leaf: bytes) -> None:
+        self.size += 1
+        self._loose_leaves.append(leaf)
+        if not self.size % (1 << LOWEST_STORED_LEVEL):
+            self._merge()
 
     def root(self) -> bytes:
-        return _join(self._peaks) if self._peaks else sha256().digest()
+        if self._peaks and not self._loose_leaves:
+            return _join(self._peaks)
+        return _join([*self._peaks, root_of(self._loose_leaves)])
+
+    def _merge(self) -> None:
+        level, digest = LOWEST_STORED_LEVEL, root_of(self._loose_leaves)
+        self._loose_leaves.clear()
+        self.new_nodes.add(self.size, level, digest)
+        while not self.size >> level & 1:
+            level, digest = level + 1, node_hash(self._peaks.pop(), digest)
+            self.new_nodes.add(self.size, level, digest)
+        self._peaks.append(digest)
 
 
 def range_hash(start: int, end: int, subtrees: Subtrees) -> bytes:
@@ -69,11 +122,13 @@ def verify_inclusion(
 ) -> bool:
     if not 0 <= index < size or len(leaf) != 32:
         return False
-    siblings = _siblings(index, index + 1, size)
-    if len(siblings) != len(proof):
+    # Above the level where its path meets the last leaf's, a node's siblings are all on its left.
+    meets = (index ^ size - 1).bit_length()
+    if len(proof) != meets + (index >> meets).bit_count():
         return False
-    for (start, _), sibling in zip(siblings, proof, strict=True):
-        leaf = node_hash(sibling, leaf) if start < index else node_hash(leaf, sibling)
+    for level, sibling in enumerate(proof):
+        on_left = level >= meets or index >> level & 1
+        leaf = node_hash(sibling, leaf) if on_left else node_hash(leaf, sibling)
     return leaf == root
 
 

@@ -9,6 +9,8 @@ MAX_INTEGER = 2**53 - 1
 
 Count = Annotated[int, Meta(ge=0, le=MAX_INTEGER)]
 Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+Commitment = Annotated[str, Meta(min_length=64, max_length=64)]
+"""A `Digest` with no pattern, which would cost as much as hashing the event that holds it."""
 Name = Annotated[str, Meta(min_length=1, max_length=256)]
 
 
@@ -25,7 +27,12 @@ class _ValueMeta(StructMeta):
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Value(
-    Struct, metaclass=_ValueMeta, frozen=True, forbid_unknown_fields=True, omit_defaults=True
+    Struct,
+    metaclass=_ValueMeta,
+    frozen=True,
+    gc=False,
+    forbid_unknown_fields=True,
+    omit_defaults=True,
 ):
     """An event, or a value inside one.
 

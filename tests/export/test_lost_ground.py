@@ -44,5 +44,6 @@ def test_a_record_names_ten_at_most_and_each_once(ledger):
     run(ledger, Scripted())
     for ref in refs:
         withdraw(ledger, ref)
-    (top,) = results(ledger, jobs=["top"])
+    with pytest.warns(UserWarning, match="top rests on withdrawn s0"):
+        (top,) = results(ledger, jobs=["top"])
     assert [each["ref"] for each in top["rests_on_withdrawn"]] == refs[:10]

@@ -12,6 +12,8 @@ from ralph.domain.ledger.note import VerifierKey
 from support.campaigns import Scripted, assembly, section
 from support.tampering import rechain, unguarded
 
+TAKE_BACK = SecondCore.take_back
+
 
 @pytest.fixture
 def shared_out(ledger, monkeypatch):
@@ -23,9 +25,10 @@ def shared_out(ledger, monkeypatch):
     alone = audit(ledger)
     found, real = [], SecondCore.result
     monkeypatch.setattr(auditing, "_EVENTS_WORTH_A_SECOND_CORE", 0)
-    monkeypatch.setattr(auditing, "_STRETCH_EVENTS", 7)
+    monkeypatch.setattr(auditing, "STRETCH_EVENTS", 7)
     monkeypatch.setattr(auditing.second_core, "is_available", lambda: True)
     monkeypatch.setattr(SecondCore, "has_room", lambda _: True)
+    monkeypatch.setattr(SecondCore, "take_back", lambda _: ())
     monkeypatch.setattr(SecondCore, "result", lambda self: found.append(real(self)) or found[-1])
     return alone, found
 
@@ -71,3 +74,9 @@ def test_the_two_can_take_turns(ledger, shared_out, monkeypatch):
     turns = cycle([False, False, True])
     monkeypatch.setattr(SecondCore, "has_room", lambda _: next(turns))
     assert audit(ledger) == shared_out[0] and shared_out[1][0].violations == []
+
+
+def test_what_the_helper_has_not_come_to_is_taken_back_and_checked(ledger, shared_out, monkeypatch):
+    monkeypatch.setattr(SecondCore, "take_back", TAKE_BACK)
+    monkeypatch.setattr(SecondCore, "send", lambda self, item: self._waiting.append(item))
+    assert audit(ledger) == shared_out[0] and shared_out[1][0].unchecked_claims == 0

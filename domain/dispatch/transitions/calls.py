@@ -16,12 +16,12 @@ from ..events import (
     RunEnded,
     RunStarted,
 )
-from ..job import Job, Step
-from ..terms import Outcome, Reason, Setback, Status, Tier
+from ..job import ANSWERED, AWAITING_REVIEW, CALLING, CLAIMED, PENDING, RUNNING, Job, Step
+from ..terms import Outcome, Reason, Setback, Tier
 from .guards import job_of, out_of_turn, require_content
 
 _STEP_AFTER = {
-    Outcome.SUCCEEDED: Step.ANSWERED,
+    Outcome.SUCCEEDED: ANSWERED,
     Outcome.REJECTED_OUTPUT: Step.REPLY_REJECTED,
     Outcome.FAILED: Step.CALL_FAILED,
 }
@@ -56,13 +56,13 @@ def claim(campaign: Campaign, event: JobClaimed) -> None:
         raise IllegalEvent("transition", "the claim names a run that is not going")
     if job.attempts_at_next_tier >= campaign.policy.max_attempts:
         raise IllegalEvent("attempts", "the job had no attempt left")
-    job.step, job.run = Step.CLAIMED, event.run
+    job.step, job.run = CLAIMED, event.run
     if not job.in_review:
-        campaign.restate(job, Status.RUNNING)
+        campaign.restate(job, RUNNING)
 
 
 def reserve(campaign: Campaign, event: CallReserved) -> None:
-    job = job_of(campaign, event, Step.CLAIMED)
+    job = job_of(campaign, event, CLAIMED)
     if job.run not in campaign.runs or event.tier is not job.next_tier:
         raise out_of_turn(job, event)
     if astuple(event.inputs) != campaign.inputs(job):
@@ -73,7 +73,7 @@ def reserve(campaign: Campaign, event: CallReserved) -> None:
     campaign.account.reserve(spend)
     campaign.runs[job.run].reserve(spend)
     campaign.calls[event.seq] = OpenCall(job.id, job.run, event.tier, spend)
-    job.step, job.call, job.rests_on = Step.CALLING, event.seq, event.inputs.dependencies
+    job.step, job.call, job.rests_on = CALLING, event.seq, event.inputs.dependencies
 
 
 def finish(campaign: Campaign, event: CallFinished) -> None:
@@ -89,7 +89,7 @@ def finish(campaign: Campaign, event: CallFinished) -> None:
     # A person may have withdrawn the job meanwhile. The call is still paid for and recorded.
     if job.call == event.call:
         job.step, job.call, job.reply = _STEP_AFTER[event.outcome], None, event.seq
-        if event.outcome is not Outcome.FAILED:
+        if event.outcome != "failed":
             job.charge_attempt()
 
 
@@ -98,7 +98,7 @@ def release(campaign: Campaign, event: JobReleased) -> None:
 
 
 def escalate(campaign: Campaign, event: JobEscalated) -> None:
-    job = job_of(campaign, event, Step.ANSWERED, Step.REPLY_REJECTED)
+    job = job_of(campaign, event, ANSWERED, Step.REPLY_REJECTED)
     if job.next_tier is not Tier.T1:
         raise out_of_turn(job, event)
     require_content(event)
@@ -118,4 +118,4 @@ def retry(campaign: Campaign, event: JobRetried) -> None:
 
 def _wait_again(campaign: Campaign, job: Job, reason: Reason, tier: Tier | None = None) -> None:
     job.reason = reason
-    campaign.move(job, Status.AWAITING_REVIEW if job.in_review else Status.PENDING, tier)
+    campaign.move(job, AWAITING_REVIEW if job.in_review else PENDING, tier)
