@@ -5,8 +5,8 @@ ledgers/<origin>/<key id>.final                 the last checkpoint under a rota
 ledgers/<origin>/first-origin                   of a restored ledger
 ledgers/<origin>/began-at                       its size just after a restore that told nothing new
 ledgers/<origin>/checkpoint                     only ever moves forward
-ledgers/<origin>/path                           where the ledger was last written
-paths/<hash of a path>                          which ledger was last written there
+ledgers/<origin>/path                           where the ledger was last written: a path or a URL
+paths/<hash of a place>                         which ledger was last written there
 """
 
 import os
@@ -44,14 +44,16 @@ class Keyring:
     def folder(self, origin: str) -> Path:
         return self.home / "ledgers" / folder_name(origin)
 
-    def trust(self, origins: Sequence[str], path: Path) -> Trust:
+    def trust(self, origins: Sequence[str], place: str) -> Trust:
         """`origins` are all that the ledger has had, the present one last."""
         keys = [key for origin in origins for key in self.public_keys(origin)]
-        outside, written_at = self.outside(origins[-1]), self.recorded_path(origins[-1])
-        if written_at not in (None, path):
-            outside = [replace(each, written_at=str(written_at)) for each in outside]
-        last = self.occupant(path)
-        return Trust(keys, outside, Occupant(last, str(self.occupant_file(path))) if last else None)
+        outside, written_at = self.outside(origins[-1]), self.recorded_place(origins[-1])
+        if written_at not in (None, place):
+            outside = [replace(each, written_at=written_at) for each in outside]
+        last = self.occupant(place)
+        return Trust(
+            keys, outside, Occupant(last, str(self.occupant_file(place))) if last else None
+        )
 
     # Keys
 
@@ -80,7 +82,7 @@ class Keyring:
         """The first key of a new ledger. Nothing is stored until `keep`."""
         if self.checkpoint(origin):
             raise InputError(
-                f"the origin {origin} already names the ledger at {self.recorded_path(origin)}; "
+                f"the origin {origin} already names the ledger at {self.recorded_place(origin)}; "
                 "choose another, so that no two histories are signed under one name"
             )
         return _supplied_signer(origin) or fresh_signer(origin)
@@ -130,33 +132,33 @@ class Keyring:
 
     # Where each ledger lives
 
-    def recorded_path(self, origin: str) -> Path | None:
+    def recorded_place(self, origin: str) -> str | None:
         data = _read(self.folder(origin) / "path")
-        return Path(os.fsdecode(data)) if data else None
+        return os.fsdecode(data) if data else None
 
-    def record_path(self, origin: str, path: Path) -> None:
-        former = self.recorded_path(origin)
-        if former and former != path and _read(self.occupant_file(former)) == origin.encode():
+    def record_place(self, origin: str, place: str) -> None:
+        former = self.recorded_place(origin)
+        if former and former != place and _read(self.occupant_file(former)) == origin.encode():
             self.occupant_file(former).unlink(missing_ok=True)
         for file, data in (
-            (self.folder(origin) / "path", os.fsencode(path)),
-            (self.occupant_file(path), origin.encode()),
+            (self.folder(origin) / "path", os.fsencode(place)),
+            (self.occupant_file(place), origin.encode()),
         ):
             if _read(file) != data:
                 files.make_private_folder(file.parent)
                 files.write_atomically(file, data)
 
-    def occupant(self, path: Path) -> str | None:
-        return _read_text(self.occupant_file(path))
+    def occupant(self, place: str) -> str | None:
+        return _read_text(self.occupant_file(place))
 
-    def lost_from(self, path: Path) -> str | None:
-        """For a path that holds no ledger: the origin of the one that it held."""
-        origin = self.occupant(path)
+    def lost_from(self, place: str) -> str | None:
+        """For a place that holds no ledger: the origin of the one that it held."""
+        origin = self.occupant(place)
         # With no checkpoint, it is only a creation that a crash cut short.
         return origin if origin and (self.folder(origin) / "checkpoint").exists() else None
 
-    def occupant_file(self, path: Path) -> Path:
-        return self.home / "paths" / _short_hash(os.fsencode(path))
+    def occupant_file(self, place: str) -> Path:
+        return self.home / "paths" / _short_hash(os.fsencode(place))
 
     # Where a restored ledger came from
 

@@ -19,8 +19,8 @@ from ..domain.dispatch.original import (
     OldRow,
 )
 from ..domain.errors import InputError
-from .store.connection import connect_to_read
 from .store.sqlite import SqliteStore
+from .store.sqlite.connection import connect_to_read
 
 RowT = TypeVar("RowT", bound=OldRow)
 

@@ -75,7 +75,8 @@ def audited(ledger: Ledger) -> Iterator[tuple[Audit, History]]:
 def examine(snapshot: Snapshot, trust: Trust) -> tuple[Audit, History]:
     with suppress(Refused, OSError), snapshot.errors_named():
         if snapshot.size() >= _EVENTS_WORTH_A_SECOND_CORE and second_core.is_available():
-            with SecondCore(HELPER, str(snapshot.path)) as helper:
+            with SecondCore(HELPER) as helper:
+                helper.send(snapshot.address)  # An argument would show its password to `ps`.
                 findings, history = _examine(snapshot, trust, helper)
             if findings.clean:
                 return findings, history

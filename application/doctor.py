@@ -68,14 +68,14 @@ class _Examination:
 
     def check_ledger(self) -> Iterator[Finding]:
         ledger = self._ledger
-        if not ledger.store.exists() and (lost := ledger.keyring.lost_from(ledger.path)):
+        if not ledger.store.exists() and (lost := ledger.keyring.lost_from(str(ledger.store))):
             next_step = "move it back, or go on from a backup with `ralph restore`"
-            yield Finding("ledger", Level.WARNING, f"{lost} is gone from {ledger.path}", next_step)
+            yield Finding("ledger", Level.WARNING, f"{lost} is gone from {ledger.store}", next_step)
             return
         if not ledger.store.exists():
             self._ledger_is_sound = True
             next_step = "`ralph init` or `ralph seed` creates it, and its key; else check --db"
-            yield Finding("ledger", Level.INFO, f"{ledger.path} does not exist yet", next_step)
+            yield Finding("ledger", Level.INFO, f"{ledger.store} does not exist yet", next_step)
             return
         try:
             with audited(ledger) as (audit, history):
@@ -85,10 +85,12 @@ class _Examination:
             return
         if audit.clean:
             self._ledger_is_sound, self._campaign = True, history.state.campaign
-            yield Finding("ledger", Level.OK, f"{ledger.path}: {audit.events:,} events audit clean")
+            yield Finding(
+                "ledger", Level.OK, f"{ledger.store}: {audit.events:,} events audit clean"
+            )
             yield from self._check_queue()
         else:
-            detail = f"{ledger.path} does not verify: {next(iter(audit.violations), 'no head')}"
+            detail = f"{ledger.store} does not verify: {next(iter(audit.violations), 'no head')}"
             yield failure("ledger", detail, "`ralph audit` lists every violation")
         if self._key:
             yield self._check_key(self._key)

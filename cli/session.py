@@ -75,7 +75,7 @@ class Session:
         yield
         if not existed and self.ledger.store.exists():
             key_file = public_key(self.ledger).private_key_file
-            tell(f"Created the ledger {self.ledger.path}")
+            tell(f"Created the ledger {self.ledger.store}")
             tell(f"Its private key is {key_file or 'the one in RALPH_SIGNING_KEY'}")
 
 

@@ -5,7 +5,7 @@ import re
 from contextlib import closing
 from pathlib import Path
 
-from ralph.adapters.store.connection import connect_to_write
+from ralph.adapters.store.sqlite.connection import connect_to_write
 from ralph.application import Ledger, audit, raw_events, run, seed
 from support.campaigns import Scripted, assembly, section
 from support.commands import ralph

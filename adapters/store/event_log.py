@@ -11,10 +11,9 @@ from eventsourcing.utils import Environment, EnvType
 from ...domain import catalog
 from ...domain.ledger.encoding import encode
 from ...domain.ledger.streams import EventRow
-from . import schema
-from .recorder import LedgerRecorder, LockedDatastore
+from .recorder import LedgerRecorder
 from .snapshot import Snapshot
-from .sqlite import SqliteStore
+from .store import Store
 
 
 class CanonicalMapper(Mapper[str]):
@@ -31,8 +30,8 @@ class CanonicalMapper(Mapper[str]):
 class EventLog(Application[str]):
     log_section_size = 2_000
 
-    def __init__(self, store: SqliteStore) -> None:
-        self._datastore = LockedDatastore(store)
+    def __init__(self, store: Store) -> None:
+        self._recorder = store.recorder()
         super().__init__()
 
     def construct_env(self, name: str, env: EnvType | None = None) -> Environment:
@@ -43,14 +42,14 @@ class EventLog(Application[str]):
         return CanonicalMapper(JSONTranscoder())
 
     def construct_recorder(self) -> LedgerRecorder:
-        return LedgerRecorder(self._datastore)
+        return self._recorder
 
     def locked(self) -> AbstractContextManager[Snapshot]:
         """The write transaction. `save` and `since` work only inside it."""
-        return self._datastore.locked()
+        return self._recorder.locking.locked()
 
     def create_tables(self) -> None:
-        schema.create(self._datastore.view.connection)
+        self._recorder.locking.create_tables()
 
     def since(self, seq: int) -> Iterator[EventRow]:
         while section := self.notification_log.select(seq, self.log_section_size):
@@ -59,4 +58,4 @@ class EventLog(Application[str]):
             seq = section[-1].id + 1
 
     def release(self) -> None:
-        self._datastore.release()
+        self._recorder.locking.release()

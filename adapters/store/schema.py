@@ -1,9 +1,8 @@
-"""The tables. Triggers catch accidents; audit catches the rest."""
+"""The tables and indexes, in SQLite's words. Each store adds triggers, which catch accidents."""
 
-import sqlite3
-from contextlib import closing
+from collections.abc import Mapping
 
-_APPEND_ONLY = "SELECT RAISE(ABORT, 'the ledger is append-only')"
+APPEND_ONLY = "the ledger is append-only"
 
 # The columns of `events`, but for `seq`, are named as the eventsourcing library expects.
 LOG = (
@@ -20,23 +19,7 @@ LOG = (
     "CREATE TABLE head (note BLOB NOT NULL)",
 )
 
-GUARDS = (
-    "CREATE UNIQUE INDEX events_by_stream ON events (originator_id, originator_version)",
-    *(
-        f"CREATE TRIGGER {table}_no_{verb.lower()} BEFORE {verb} ON {table} "
-        f"BEGIN {_APPEND_ONLY}; END"
-        for table in ("events", "content")
-        for verb in ("UPDATE", "DELETE")
-    ),
-    # REPLACE deletes without firing a DELETE trigger.
-    f"""CREATE TRIGGER events_no_replace BEFORE INSERT ON events
-    WHEN EXISTS (SELECT 1 FROM events WHERE seq = NEW.seq) OR EXISTS (SELECT 1 FROM events
-        WHERE originator_id = NEW.originator_id AND originator_version = NEW.originator_version)
-    BEGIN {_APPEND_ONLY}; END""",
-    f"""CREATE TRIGGER content_no_replace BEFORE INSERT ON content
-    WHEN EXISTS (SELECT 1 FROM content WHERE seq = NEW.seq)
-    BEGIN {_APPEND_ONLY}; END""",
-)
+BY_STREAM = "CREATE UNIQUE INDEX events_by_stream ON events (originator_id, originator_version)"
 
 DERIVED = (
     """CREATE TABLE tree (
@@ -72,27 +55,13 @@ DERIVED = (
 )
 
 
-def create(connection: sqlite3.Connection) -> None:
-    for statement in (*LOG, *GUARDS, *DERIVED):
-        connection.execute(statement)
-
-
-def differences(connection: sqlite3.Connection) -> list[str]:
-    """Each table, index or trigger that is not as `create` makes it, in words."""
-    with closing(sqlite3.connect(":memory:")) as model:
-        create(model)
-        expected = _objects(model)
-    found = _objects(connection)
+def differences(expected: Mapping[str, str], found: Mapping[str, str]) -> list[str]:
+    """Both give each definition under a name such as `table events`."""
     return [
         f"the {name} is {_difference(expected.get(name), found.get(name))}"
         for name in sorted(expected.keys() | found.keys())
         if expected.get(name) != found.get(name)
     ]
-
-
-def _objects(connection: sqlite3.Connection) -> dict[str, str]:
-    rows = connection.execute("SELECT type, name, sql FROM sqlite_master")
-    return {f"{kind} {name}": sql or "" for kind, name, sql in rows}
 
 
 def _difference(expected: str | None, found: str | None) -> str:

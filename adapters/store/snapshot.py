@@ -1,31 +1,27 @@
 """Every query, on one consistent view of the database. Nothing that it returns is trusted yet."""
 
-import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 from ...domain.ledger.content import Content
 from ...domain.ledger.merkle import LOWEST_STORED_LEVEL, Frontier, leaf_hash
 from ...domain.ledger.streams import EventRow
 from ...projections.tables import JobRow, Row, Table
-from . import schema
-from .connection import named_errors
 
 _EVENTS = "SELECT seq, originator_id, originator_version, topic, state FROM events"
 _JOBS = f"SELECT {', '.join(JobRow._fields)} FROM jobs"
 _NO_LIMIT = 2**62
 
 
-class Snapshot:
-    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self.connection = connection
-        self.path = path
+class Snapshot(ABC):
+    address: str
+    """What `open_store` takes. It may hold a password."""
 
+    @abstractmethod
     def errors_named(self) -> AbstractContextManager[None]:
         """For a reader that means to go on after a query fails."""
-        return named_errors(self.path)
 
     # The log
 
@@ -33,12 +29,13 @@ class Snapshot:
         return int(self._value("SELECT coalesce(max(seq), -1) + 1 FROM events"))
 
     def heads(self) -> list[object]:
-        return [note for (note,) in self._rows("SELECT note FROM head LIMIT 2")]
+        return [note for (note,) in self._rows("SELECT note FROM head LIMIT 2", at_most=2)]
 
     def events(self, start: int | None = None, end: int = _NO_LIMIT) -> Iterator[EventRow]:
         if start is None:
             return self._rows(f"{_EVENTS} ORDER BY seq")
-        return self._rows(f"{_EVENTS} WHERE seq >= ? AND seq < ? ORDER BY seq", start, end)
+        sql = f"{_EVENTS} WHERE seq >= ? AND seq < ? ORDER BY seq"
+        return self._rows(sql, start, end, at_most=end - start)
 
     def event_bytes(self, seq: int) -> bytes | None:
         data = self._value("SELECT state FROM events WHERE seq = ?", seq)
@@ -48,11 +45,10 @@ class Snapshot:
         return self._rows(f"{_EVENTS} WHERE originator_id = ? ORDER BY originator_version", name)
 
     def newest_events(self, limit: int) -> Iterator[EventRow]:
-        return self._rows(f"{_EVENTS} ORDER BY seq DESC LIMIT ?", limit)
+        return self._rows(f"{_EVENTS} ORDER BY seq DESC LIMIT ?", limit, at_most=limit)
 
     def content(self, seq: int) -> Content | None:
-        sql = "SELECT salt, body FROM content WHERE seq = ?"
-        row = self.connection.execute(sql, (seq,)).fetchone()
+        row = self._row("SELECT salt, body FROM content WHERE seq = ?", seq)
         return None if row is None else Content(*row)
 
     def contents(self, start: int | None, end: int | None) -> Iterator[tuple[int, bytes, bytes]]:
@@ -87,7 +83,8 @@ class Snapshot:
         return self._value("SELECT document FROM summary WHERE name = ?", name)
 
     def job(self, job_id: int) -> JobRow | None:
-        return next(map(JobRow._make, self._rows(f"{_JOBS} WHERE id = ?", job_id)), None)
+        row = self._row(f"{_JOBS} WHERE id = ?", job_id)
+        return None if row is None else JobRow._make(row)
 
     def id_of_ref(self, ref: str) -> int | None:
         sql = "SELECT id FROM jobs WHERE ref = ? ORDER BY root DESC, id DESC LIMIT 1"
@@ -100,22 +97,26 @@ class Snapshot:
         condition, values = ("status = ? AND ", [status]) if status else ("", [])
         sql = f"{_JOBS} WHERE {condition}id > ? ORDER BY id LIMIT ?"
         page = _NO_LIMIT if limit is None else limit
-        return map(JobRow._make, self._rows(sql, *values, after, page))
+        return map(JobRow._make, self._rows(sql, *values, after, page, at_most=page))
 
-    # The file itself
+    # The database itself
 
+    @abstractmethod
     def schema_differences(self) -> list[str]:
-        return schema.differences(self.connection)
+        """Each thing that is not as Ralph defines it, in words."""
 
+    @abstractmethod
     def integrity_faults(self) -> list[str]:
-        return [fault for (fault,) in self._rows("PRAGMA integrity_check") if fault != "ok"]
+        """Such as an index that does not agree with its table."""
 
-    def table_names(self) -> set[str]:
-        return {name for (name,) in self._rows("SELECT name FROM sqlite_master WHERE type='table'")}
+    @abstractmethod
+    def _row(self, sql: str, *values: object) -> Any:
+        """The first, or None."""
 
-    def _rows(self, sql: str, *values: object) -> Iterator[Any]:
-        return self.connection.execute(sql, values)
+    @abstractmethod
+    def _rows(self, sql: str, *values: object, at_most: int | None = None) -> Iterator[Any]:
+        """Streamed. `at_most` says how many there can be, which lets a server send few at once."""
 
     def _value(self, sql: str, *values: object) -> Any:
-        row = self.connection.execute(sql, values).fetchone()
+        row = self._row(sql, *values)
         return None if row is None else row[0]

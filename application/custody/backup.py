@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...adapters.store.backups import backing_up
 from ..anchoring.settings import trust_with_anchors
 from ..auditing import examine, require_clean
 from ..ledger.handle import Ledger, PathName
@@ -24,7 +25,7 @@ def backup(ledger: Ledger, out: PathName, *, force: bool = False) -> Backup:
     target, trust = Path(out).absolute(), trust_with_anchors(ledger)
     with (
         os_errors_named(),
-        ledger.store.backing_up(target, replace=force) as copy,
+        backing_up(ledger.store, target, replace=force) as copy,
         copy.snapshot() as snapshot,
     ):
         findings, history = examine(snapshot, trust)

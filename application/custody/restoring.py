@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...adapters.keyring import Keyring, fresh_signer
 from ...adapters.store.sqlite import SqliteStore
+from ...adapters.store.store import Store
 from ...domain.errors import InputError, VerificationError
 from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.events import LedgerRestored
@@ -32,7 +33,7 @@ _UNDONE = (
 
 @dataclass(frozen=True)
 class Restored:
-    ledger: Path
+    ledger: str
     origin: str
     vkey: str
     private_key_file: Path | None
@@ -59,11 +60,12 @@ def restore(ledger: Ledger, source: PathName, *, origin: str | None = None) -> R
         with ledger.store.creating() as draft:
             if draft is None:
                 raise InputError(
-                    f"{ledger.path} exists, and restore never overwrites; move it away, or name "
+                    f"{ledger.store} exists, and restore never overwrites; move it away, or name "
                     "another place with --db"
                 )
             # It is the copy that is audited, so the source cannot change once it has passed.
-            source_store.copy_into(draft, known_as=ledger.path)
+            with source_store.snapshot() as snapshot:
+                draft.fill_from(snapshot, known_as=ledger.store)
             state, known, ahead = _audited(ledger, draft, source)
             keys, size = state.custody.keys, state.chain.tree.size
             old_origin, lost = keys.origin, keys.loss(size, (each.checkpoint for each in ahead))
@@ -84,7 +86,7 @@ def restore(ledger: Ledger, source: PathName, *, origin: str | None = None) -> R
     if file.exists():
         warn_of_stale_variable(ledger, file)
     return Restored(
-        ledger=ledger.path,
+        ledger=str(ledger.store),
         origin=new.key.name,
         vkey=str(new.key),
         private_key_file=file if file.exists() else None,
@@ -108,7 +110,7 @@ def require_fresh_budget(state: LedgerState) -> None:
 
 
 def _audited(
-    ledger: Ledger, copy: SqliteStore, source: PathName
+    ledger: Ledger, copy: Store, source: PathName
 ) -> tuple[LedgerState, list[Checkpoint], list[OutsideCheckpoint]]:
     """The state, the checkpoints known of what is left behind, and those of them that are ahead."""
     with copy.snapshot() as snapshot:

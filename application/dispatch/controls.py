@@ -17,7 +17,7 @@ from .rules import record_rules
 def init(ledger: Ledger, origin: str | None = None) -> None:
     """Create the ledger and its key. On one that exists, this only records changed settings."""
     if origin and ledger.store.exists() and (actual := public_key(ledger).origin) != origin:
-        raise InputError(f"{ledger.path} already exists, with the origin {actual}")
+        raise InputError(f"{ledger.store} already exists, with the origin {actual}")
     with ledger.transaction(create=True, origin=origin) as transaction:
         record_rules(transaction, ledger.config)
 
@@ -50,18 +50,18 @@ def set_budget(
         return campaign_budget(summarise(transaction.state))
 
 
-def stop(ledger: Ledger) -> Path:
+def stop(ledger: Ledger) -> Path | str:
     """Ask any run to claim nothing new. It signals first, so it works even if recording fails."""
     ledger.store.signal_stop()
     with ledger.transaction() as transaction:
         transaction.append(StopRequested())
-    return ledger.store.stop_file
+    return ledger.store.stop_signal
 
 
-def resume(ledger: Ledger) -> Path:
+def resume(ledger: Ledger) -> Path | str:
     """Withdraw the stop request. This starts no work."""
     with ledger.transaction() as transaction:
         if transaction.campaign.stop_requested or ledger.store.stop_is_signalled():
             transaction.append(StopCleared())
     ledger.store.clear_stop()
-    return ledger.store.stop_file
+    return ledger.store.stop_signal

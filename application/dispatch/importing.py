@@ -65,5 +65,5 @@ def import_original(ledger: Ledger, source: PathName, *, skip_refused: bool = Fa
 
 def _in_the_way(ledger: Ledger) -> InputError:
     return InputError(
-        f"{ledger.path} already exists, and an import never overwrites; name a new file with --db"
+        f"{ledger.store} already exists, and an import never overwrites; name a new place with --db"
     )

@@ -49,13 +49,13 @@ class FileSet:
         subject = Path(subject_name)
         return self.records.with_suffix(subject.suffix) if is_deliverable(subject) else None
 
-    def require_writable(self, ledger: Path) -> None:
+    def require_writable(self, ledger: Path | None) -> None:
         if not self.records.parent.is_dir():
             raise InputError(f"{self.records.parent} is not a folder; create it first")
         for path in (self.records, self.envelope, *self.deliverables):
             if path.is_symlink() or (path.exists() and not path.is_file()):
                 raise InputError(f"{path} is not a plain file; choose another name for --out")
-            if path.exists() and ledger.exists() and path.samefile(ledger):
+            if path.exists() and ledger and ledger.exists() and path.samefile(ledger):
                 raise InputError(f"{path} is the ledger itself; choose another name for --out")
 
 

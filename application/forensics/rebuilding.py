@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...adapters.store.rebuild import Workshop, workshop
+from ...adapters.store.rebuild import Workshop
 from ...domain.ledger.events import Event
 from ...domain.ledger.streams import EventRow
 from ...domain.ledger.violations import Violation, refuse
@@ -25,7 +25,7 @@ class Rebuilt:
 def rebuild(ledger: Ledger) -> Rebuilt:
     """Appends nothing, signs nothing and needs no private key. If it raises, nothing is changed."""
     trust = ledger.trust()
-    with workshop(ledger.store) as shop:
+    with ledger.store.workshop() as shop:
         repairs = shop.snapshot.schema_differences()
         history = History(shop.snapshot, trust, _refuse_unless_repairable)
         misfiled = [row[0] for row, event in history.replay() if _is_misfiled(row, event)]

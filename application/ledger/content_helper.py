@@ -1,21 +1,20 @@
-"""The second process of a large audit: `python -m` this, with the ledger's path."""
+"""The second process of a large audit: `python -m` this, and send the ledger's address."""
 
 import gc
-import sys
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
 from ...adapters import second_core
-from ...adapters.store.sqlite import SqliteStore
+from ...adapters.store import open_store
 from ...domain.ledger.content import Commitments
-from .content_audit import ContentAuditor, ContentFindings, Stretch
+from .content_audit import ContentAuditor, ContentFindings
 from .storage_audit import check_file
 
 
-def check(work: Iterator[tuple[Commitments, Stretch]]) -> ContentFindings:
+def check(work: Iterator[Any]) -> ContentFindings:
     """The commitments come from the replay, so it matters not that this view may be a later one."""
     commitments = Commitments()
-    with SqliteStore(Path(sys.argv[1])).snapshot() as snapshot:
+    with open_store(next(work)).snapshot() as snapshot:
         auditor = ContentAuditor(snapshot, commitments)
         auditor.findings.violations += check_file(snapshot)
         for news, stretch in work:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ...adapters.store.event_log import EventLog
-from ...adapters.store.sqlite import SqliteStore
+from ...adapters.store.store import Store
 from ...domain.errors import InputError
 from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.events import LedgerCreated
@@ -31,7 +31,7 @@ def first_transaction(ledger: "Ledger", origin: str | None) -> Iterator[Transact
             if draft is None:
                 yield None
                 return
-            former = ledger.keyring.lost_from(ledger.path)
+            former = ledger.keyring.lost_from(str(ledger.store))
             signer = ledger.keyring.new_signer(origin)
             transaction = Transaction(LedgerState(), None, ledger.actor)
             transaction.append(LedgerCreated(format=FORMAT, origin=origin, key=str(signer.key)))
@@ -43,8 +43,9 @@ def first_transaction(ledger: "Ledger", origin: str | None) -> Iterator[Transact
         publish(ledger.keyring, head)
     if former:
         ledger.warn(
-            f"the ledger {former} was at {ledger.path}, and this new one knows nothing of its work "
-            "or spend; to go on from a backup of it, move this one away and use `ralph restore`"
+            f"the ledger {former} was at {ledger.store}, and this new one knows nothing of its "
+            "work or spend; to go on from a backup of it, move this one away and use "
+            "`ralph restore`"
         )
 
 
@@ -56,9 +57,9 @@ def check_origin(origin: str) -> None:
 
 
 def save_draft(
-    ledger: "Ledger", draft: SqliteStore, transaction: Transaction, signer: Signer
+    ledger: "Ledger", draft: Store, transaction: Transaction, signer: Signer
 ) -> Checkpoint:
-    """Write to the file that is about to become the ledger, whose key is already kept."""
+    """Write to the draft that is about to become the ledger, whose key is already kept."""
     log = EventLog(draft)
     try:
         with log.locked():
@@ -67,5 +68,5 @@ def save_draft(
             head = transaction.save(log, signer)
     finally:
         log.release()
-    ledger.keyring.record_path(signer.key.name, ledger.path)
+    ledger.keyring.record_place(signer.key.name, str(ledger.store))
     return head

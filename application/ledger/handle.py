@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from ...adapters import trust_file, workspace
 from ...adapters.keyring import Keyring, default_home
-from ...adapters.store.sqlite import SqliteStore
+from ...adapters.store import open_store
 from ...domain.errors import InputError
 from ...domain.ledger.succession import Succession
 from ...domain.ledger.trust import Assurance, Trust
@@ -47,8 +47,8 @@ class Ledger:
         on_warning: Callable[[str], None] = warnings.warn,
     ) -> None:
         self.config_file = Path(config).absolute() if config else workspace.find_config()
-        file = Path(path) if path else workspace.find_ledger(self.config_file)
-        self.store = SqliteStore(file, if_missing=self._advice_if_lost)
+        self.store = open_store(os.fspath(path or workspace.find_ledger(self.config_file)))
+        self.store.if_missing = self._advice_if_lost
         self.keyring = Keyring(Path(home) if home else default_home())
         self.given = trust_file.given(keys, trust, checkpoints)
         self.config_is_named = bool(config or os.environ.get("RALPH_CONFIG"))
@@ -65,9 +65,11 @@ class Ledger:
     def close(self) -> None:
         while self._idle_writers:
             self._idle_writers.pop().close()
+        self.store.close()
 
     @property
-    def path(self) -> Path:
+    def path(self) -> Path | None:
+        """Its file. A ledger on a server has none."""
         return self.store.path
 
     @cached_property
@@ -97,7 +99,7 @@ class Ledger:
         given = self.given.about(keys.origins[0])
         if self.given.excludes_home:
             return given
-        return self.keyring.trust(keys.origins, self.path) | given
+        return self.keyring.trust(keys.origins, str(self.store)) | given
 
     def warn(self, message: str) -> None:
         self._on_warning(message)
@@ -145,7 +147,7 @@ class Ledger:
             writer.publish()
 
     def _advice_if_lost(self) -> str | None:
-        if self.given.excludes_home or not (origin := self.keyring.lost_from(self.path)):
+        if self.given.excludes_home or not (origin := self.keyring.lost_from(str(self.store))):
             return None
         return (
             f"the ledger {origin} was here: if it was moved, name it with --db, and if it is lost, "

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...adapters.keyring import Keyring
-from ...adapters.store.connection import has_pending_wal
 from ...adapters.store.event_log import EventLog
 from ...adapters.store.snapshot import Snapshot
 from ...adapters.store.sqlite import SqliteStore
+from ...adapters.store.sqlite.connection import has_pending_wal
 from ...domain.errors import RalphError, StorageError, VerificationError
 from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.note import Signer
@@ -136,25 +136,25 @@ class Writer:
             raise VerificationError(f"{store} was moved, removed or replaced while it was open")
 
     def _require_its_wal(self, origin: str) -> None:
-        former = self._ledger.keyring.recorded_path(origin)
-        if former and not former.exists() and has_pending_wal(former):
+        former = self._ledger.keyring.recorded_place(origin)
+        if former and not Path(former).exists() and has_pending_wal(Path(former)):
             raise VerificationError(
-                f"{self._ledger.path} was moved without {former}-wal, which may hold its last "
+                f"{self._ledger.store} was moved without {former}-wal, which may hold its last "
                 "writes; move the ledger back, or move that file along once no run is using it"
             )
 
     def _claim_path(self, signer: Signer) -> None:
         """Writing to a copy while its original lives would sign two histories."""
-        keyring, path, origin = self._ledger.keyring, self._ledger.path, signer.key.name
+        keyring, path, origin = self._ledger.keyring, str(self._ledger.store), signer.key.name
         original = living_at(keyring, origin)
-        if original and not original.samefile(path):
+        if original and not Path(original).samefile(path):
             raise VerificationError(
                 f"{path} is a copy of {original}, and writing to both would fork the log; write "
                 "to that one, move it away for good, or give the copy an origin of its own with "
                 "`ralph restore`"
             )
         keyring.keep(signer)
-        keyring.record_path(origin, path)
+        keyring.record_place(origin, path)
 
 
 def publish(keyring: Keyring, head: Checkpoint) -> None:
@@ -167,11 +167,11 @@ def publish(keyring: Keyring, head: Checkpoint) -> None:
         ) from error
 
 
-def living_at(keyring: Keyring, origin: str) -> Path | None:
+def living_at(keyring: Keyring, origin: str) -> str | None:
     """Where the ledger of this origin was last written, if it is still there."""
-    recorded = keyring.recorded_path(origin)
-    if recorded and recorded.is_file():
-        with suppress(RalphError), SqliteStore(recorded).snapshot() as snapshot:
+    recorded = keyring.recorded_place(origin)
+    if recorded and Path(recorded).is_file():
+        with suppress(RalphError), SqliteStore(Path(recorded)).snapshot() as snapshot:
             keys = claims.succession(snapshot)
             return recorded if keys and keys.origin == origin else None
     return None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ralph.adapters.store import sqlite
+from ralph.adapters.store.sqlite import store as sqlite
 from ralph.application import InputError, Ledger, raw_events, run, seed
 from ralph.application.auditing import audited
 from ralph.application.custody import erasure

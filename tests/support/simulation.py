@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from ralph import application as api
-from ralph.adapters.store.recorder import LockedDatastore
+from ralph.adapters.store.sqlite.recorder import LockedDatastore
 from ralph.application import CallFailed, Failure, InputError, Reply, StorageError
 from support.campaigns import Scripted, assembly, result, section, source, verdict
 from support.fake_time import FakeTimePool

@@ -4,14 +4,31 @@ import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ...domain.errors import InputError, StorageError
-from .. import files
-from .connection import beside, connect_to_read, connect_to_write, has_pending_wal, named_errors
-from .snapshot import Snapshot
+from ....domain.dispatch.terms import Tier
+from ....domain.errors import InputError, StorageError
+from ... import files
+from ..inserts import copy_of
+from ..snapshot import Snapshot
+from ..store import Lease, Store, run_lock_is_held
+from . import schema
+from .connection import (
+    beside,
+    connect_to_read,
+    connect_to_write,
+    has_pending_wal,
+    named_errors,
+    row_by_row,
+)
+from .snapshot import SqliteSnapshot
+
+if TYPE_CHECKING:
+    from ..rebuild import Workshop
+    from ..recorder import LedgerRecorder
 
 # `status` holds the run lock for an instant to see whether it is free, so a run tries again.
 _RUN_LOCK_TRIES = 25
@@ -19,13 +36,16 @@ SCRUB_PATIENCE_MS = 5_000
 _SIDE_FILES = ("-wal", "-shm", "-journal", ".write-lock")
 
 
-class SqliteStore:
-    def __init__(self, path: Path, if_missing: Callable[[], str | None] = lambda: None) -> None:
-        """`if_missing` may know better advice than the usual for a file that is not there."""
-        self._if_missing = if_missing
+class SqliteStore(Store):
+    path: Path
+    stop_signal: Path
+    is_shared = False
+
+    def __init__(self, path: Path) -> None:
         # Resolved, so that a symlink cannot give two runs one ledger under two sets of locks.
         self.path = Path(os.path.realpath(path))
-        self.stop_file = beside(self.path, ".stop")
+        self.address = str(self.path)
+        self.stop_signal = beside(self.path, ".stop")
         self._run_lock = beside(self.path, ".lock")
         self._write_lock = beside(self.path, ".write-lock")
 
@@ -37,31 +57,35 @@ class SqliteStore:
 
     def require(self) -> None:
         if not self.path.is_file():
-            found = "is not a file" if self.exists() else "does not exist"
-            advice = self._if_missing() or "check --db, or start one with `ralph init`"
-            raise InputError(f"no ledger: {self.path} {found}; {advice}")
+            raise self._no_ledger("is not a file" if self.exists() else "does not exist")
 
-    def identity(self) -> tuple[int, int]:
+    def close(self) -> None:
+        """Each connection is closed by whoever opened it."""
+
+    def own_files(self) -> list[Path]:
+        return [beside(self.path, end) for end in ("", ".lock", ".stop", *_SIDE_FILES)]
+
+    def identity(self) -> str:
         """Which file the path names. One with two names is refused: each would have its own WAL."""
         self.require()
         found = self.path.stat()
         if found.st_nlink > 1:
             raise InputError(f"{self.path} has another hard link; remove it before writing")
-        return found.st_dev, found.st_ino
+        return _inode(found)
 
-    def is_still(self, identity: tuple[int, int]) -> bool:
+    def is_still(self, identity: str) -> bool:
         """A link that was made meanwhile does no harm, since nobody can write through it."""
         try:
             found = self.path.stat()
         except (FileNotFoundError, NotADirectoryError):
             return False
-        return (found.st_dev, found.st_ino) == identity
+        return _inode(found) == identity
 
     @contextmanager
-    def snapshot(self) -> Iterator[Snapshot]:
+    def snapshot(self) -> Iterator[SqliteSnapshot]:
         self.require()
         with named_errors(self.path), closing(self._open_to_read()) as connection:
-            snapshot = Snapshot(connection, self.path)
+            snapshot = SqliteSnapshot(connection, self.path)
             tables = snapshot.table_names()
             if tables and not tables & {"head", "content", "tree"}:
                 hint = "; if the original dispatcher wrote it, use `ralph import`" * (
@@ -81,7 +105,6 @@ class SqliteStore:
 
     @contextmanager
     def creating(self) -> Iterator["SqliteStore | None"]:
-        """An empty file that becomes the ledger if the block ends well. None if one is there."""
         files.make_private_folder(self.path.parent)
         with self.write_lock(), ExitStack() as cleanup:
             if self.exists():
@@ -107,51 +130,30 @@ class SqliteStore:
         for suffix in ("", *_SIDE_FILES):
             beside(self.path, suffix).unlink(missing_ok=True)
 
-    def copy_into(self, draft: "SqliteStore", known_as: Path) -> None:
-        """One moment of the ledger, even beside a live run, as a file that needs no other."""
-        with (
-            self.snapshot() as snapshot,
-            named_errors(known_as),
-            closing(sqlite3.connect(draft.path)) as copy,
-        ):
-            snapshot.connection.backup(copy)
+    def fill_from(self, source: Snapshot, known_as: object) -> None:
+        """The result is a file that needs no other."""
+        with named_errors(known_as), closing(sqlite3.connect(self.path)) as copy:
+            if isinstance(source, SqliteSnapshot):
+                source.connection.backup(copy)
+            else:
+                schema.create(copy)
+                for insert, rows in copy_of(source):
+                    copy.executemany(row_by_row(insert), rows)
+                copy.commit()
             copy.execute("PRAGMA journal_mode=DELETE")
 
-    @contextmanager
-    def backing_up(self, target: Path, *, replace: bool) -> Iterator["SqliteStore"]:
-        """A copy, which takes the place of `target` only if the block ends well."""
-        self.require()
-        self._check_backup_target(target, replace)
-        with self.copying_to(target.parent), files.draft_folder(target.parent) as folder:
-            draft = SqliteStore(folder / "backup")
-            os.close(files.open_private(draft.path, os.O_EXCL))
-            self.copy_into(draft, known_as=target)
-            yield draft
-            self._check_backup_target(target, replace)
-            draft.path.replace(target)
-            files.sync_folder(target.parent)
+    def recorder(self) -> "LedgerRecorder":
+        from .recorder import SqliteRecorder
+
+        return SqliteRecorder(self)
+
+    def workshop(self) -> AbstractContextManager["Workshop"]:
+        from .rebuild import workshop
+
+        return workshop(self)
 
     def copying_to(self, folder: Path) -> AbstractContextManager[None]:
-        """Around any drafting in `folder`, so that `scrub` or the next one clears up a crash."""
         return files.pointing_to_drafts(self.path.parent, folder)
-
-    def _check_backup_target(self, target: Path, replace: bool) -> None:
-        ours = [beside(self.path, end) for end in ("", ".lock", ".stop", *_SIDE_FILES)]
-        if target.is_symlink():
-            problem = "is a symbolic link; name the file itself"
-        elif target.resolve() in ours or (target.exists() and target.samefile(self.path)):
-            problem = "is the ledger, or one of its own files; name another"
-        elif not target.parent.is_dir():
-            problem = "is in no folder that exists; make the folder first"
-        elif target.exists() and not target.is_file():
-            problem = "is not a file; name the file to write"
-        elif has_pending_wal(target):
-            problem = "has a -wal file beside it, so it is a database in use; name another"
-        elif target.exists() and not replace:
-            problem = "exists; pass --force to replace it"
-        else:
-            return
-        raise InputError(f"{target} {problem}")
 
     def scrub(self) -> None:
         """Leave deleted text in no byte of the database, of its WAL or of a dead draft."""
@@ -176,8 +178,12 @@ class SqliteStore:
             )
 
     @contextmanager
+    def lease(self) -> Iterator[Lease]:
+        with self.run_lock():
+            yield _OnlyRun(self)
+
+    @contextmanager
     def run_lock(self) -> Iterator[None]:
-        """Holding it proves that every other run of this ledger is dead."""
         self.require()
         with os.fdopen(files.open_private(self._run_lock), "r+") as lock:
             for _ in range(_RUN_LOCK_TRIES):
@@ -185,10 +191,7 @@ class SqliteStore:
                     break
                 time.sleep(0.01)
             else:
-                raise InputError(
-                    f"the run lock of {self.path} is held by another run; "
-                    "wait for it, or end it with `ralph stop`"
-                )
+                raise run_lock_is_held(self)
             yield
 
     def run_is_alive(self) -> bool:
@@ -201,13 +204,37 @@ class SqliteStore:
     def signal_stop(self) -> None:
         """An empty file, so that this works on a full disk."""
         self.require()
-        os.close(files.open_private(self.stop_file))
+        os.close(files.open_private(self.stop_signal))
 
     def clear_stop(self) -> None:
-        self.stop_file.unlink(missing_ok=True)
+        self.stop_signal.unlink(missing_ok=True)
 
     def stop_is_signalled(self) -> bool:
-        return os.access(self.stop_file, os.F_OK)
+        return os.access(self.stop_signal, os.F_OK)
+
+
+class _OnlyRun:
+    """It holds the run lock, so any other run that the ledger shows as going is dead."""
+
+    def __init__(self, store: SqliteStore) -> None:
+        self._store = store
+        self._run: str | None = None
+
+    def hold(self, run: str, tiers: Collection[Tier]) -> None:
+        self._run = run
+
+    def dead_among(self, runs: Collection[str]) -> list[str]:
+        return [run for run in runs if run != self._run]
+
+    def tiers_of_others(self) -> Collection[Tier]:
+        return ()
+
+    def stop_is_signalled(self) -> bool:
+        return self._store.stop_is_signalled()
+
+
+def _inode(found: os.stat_result) -> str:
+    return f"{found.st_dev}:{found.st_ino}"
 
 
 def _try_lock(descriptor: int, mode: int) -> bool:

@@ -4,10 +4,12 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
-from ...domain.errors import StorageError
-from ...domain.ledger.violations import Refused, Violation
+from ....domain.errors import StorageError
+from ....domain.ledger.violations import Refused, Violation
+from ..inserts import Insert
 
 _BUSY_SECONDS = 30
 _WRITE_PRAGMAS = (
@@ -88,8 +90,13 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
     return connection
 
 
+@cache
+def row_by_row(insert: Insert) -> str:
+    return insert.sql(f"VALUES ({', '.join('?' * len(insert.columns))})")
+
+
 @contextmanager
-def named_errors(path: Path) -> Iterator[None]:
+def named_errors(path: object) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
