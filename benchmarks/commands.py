@@ -1,20 +1,20 @@
-"""Every command as a whole process, at three sizes: wall time, and the peak memory of its tree."""
+"""Every command that reads a ledger, as a whole process, at three sizes."""
 
 import json
 import os
+import shlex
+import shutil
 import subprocess
 import sys
-import threading
 import time
-from contextlib import suppress
-from pathlib import Path
 
-import psutil
-from workloads import InstantClient, drain, seeded_ledger, standard_job
+from processes import RALPH, Cost, cost_of
+from workloads import InstantClient, answer, drain, floor, seeded_ledger, standard_job
+
+from ralph.application import public_key
 
 SIZES = [int(size) for size in os.environ.get("BENCH_EVENTS", "1000,100000,1000000").split(",")]
 EVENTS_PER_JOB = 5
-RALPH = str(Path(sys.executable).with_name("ralph"))
 
 QUICK = [
     "--help",
@@ -24,8 +24,12 @@ QUICK = [
     "events",
     "metrics",
     "checkpoint",
+    "key show",
+    "replay --job company-77",
 ]
-QUICK += ["key show", "replay --job company-77"]
+_PASS = """echo '{"verdict": "pass", "summary": "Done."}'"""
+_NOWHERE = "--provider openai --model none --base-url http://127.0.0.1:1"
+# In this order, since some work on what an earlier one left.
 LINEAR = [
     "audit",
     "replay",
@@ -35,10 +39,21 @@ LINEAR = [
     "export",
     "export --out results.jsonl",
     "verify results.jsonl --key ledger.vkey",
+    "export --out results.csv",
+    "init",
     "budget --max-calls 1000000000",
     "seed one.json",
     "review withdraw extra",
-    "run --provider openai --model none --base-url http://127.0.0.1:1",
+    "review retry extra",
+    "enqueue --kind dossier_section --payload-file payload.json",
+    "review withdraw company-9",
+    "review revise company-9 --result result.json",
+    "stop",
+    f"run {_NOWHERE}",
+    "resume",
+    f"doctor {_NOWHERE}",
+    f"loop Edit --agent-cmd 'date > edited' --verifier-cmd {shlex.quote(_PASS)} --check true",
+    "replay --loop",
     "key rotate",
     "anchor --to anchors",
     "redact company-7 --reason benchmark --yes",
@@ -46,33 +61,8 @@ LINEAR = [
     "backup --out backup.db",
     "restore backup.db --db restored.db",
 ]
-
-
-def once(command, folder):
-    """Seconds, and megabytes."""
-    # An installed package has its bytecode, whatever this shell says.
-    env = os.environ | {
-        "RALPH_HOME": "home",
-        "RALPH_DB": "ledger.db",
-        "PYTHONDONTWRITEBYTECODE": "",
-    }
-    peaks, done = {}, threading.Event()
-    started = time.perf_counter()
-    process = psutil.Popen(command, cwd=folder, env=env, stdout=subprocess.DEVNULL, stderr=-1)
-
-    def watch():
-        while not done.wait(0.25):
-            with suppress(psutil.Error):
-                family = [process, *process.children()]
-                peaks[time.monotonic()] = sum(each.memory_info().rss for each in family)
-
-    threading.Thread(target=watch).start()
-    errors = process.communicate()[1]
-    seconds = time.perf_counter() - started
-    done.set()
-    if process.returncode:
-        raise SystemExit(f"{command[1:]} failed: {errors.decode()}")
-    return seconds, max(peaks.values(), default=0) / 1e6
+# The run finds the stop request, and the doctor finds no server.
+EXITS = {"run": (3,), "doctor": (1,)}
 
 
 def build(folder, events):
@@ -80,30 +70,46 @@ def build(folder, events):
         started = time.perf_counter()
         drain(ledger, InstantClient())
         seconds = time.perf_counter() - started
-    (vkey,) = folder.glob("home/ledgers/*/*.vkey")
-    (folder / "ledger.vkey").write_bytes(vkey.read_bytes())
-    (folder / "one.json").write_text(json.dumps({"jobs": [standard_job(0) | {"ref": "extra"}]}))
-    return seconds
+        vkey = public_key(ledger).vkey
+    job = standard_job(9)
+    files = {
+        "ledger.vkey": vkey,
+        "one.json": json.dumps({"jobs": [job | {"ref": "extra"}]}),
+        "payload.json": json.dumps(job["payload"]),
+        "result.json": answer(job["kind"], json.dumps(job["payload"])),
+        ".gitignore": "*\n!edited\n",
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    subprocess.run(["git", "init", "-q", folder], check=True)
+    return Cost(seconds, 0)
 
 
-def measure(folder, floor):
-    bare = min(once([sys.executable, "-c", ""], folder)[0] for _ in range(9))
-    rows = {name: [] for name in ["dispatch, in process", *QUICK, *LINEAR]}
+def cost_at(folder, line):
+    """The best of a few tries for a quick read, and one try for the rest."""
+    command = shlex.split(line)
+    exits, tries = EXITS.get(command[0], (0,)), 7 if line in QUICK else 1
+    return min(cost_of([RALPH, *command], folder, exits) for _ in range(tries))
+
+
+def measure(folder, _):
+    bare = min(cost_of([sys.executable, "-c", ""], folder) for _ in range(9)).seconds
+    rows = {line: [] for line in ["dispatch, in process", *QUICK, *LINEAR]}
+    floors = {line: [] for line in rows}
     for events in SIZES:
         here = folder / str(events)
-        rows["dispatch, in process"].append((build(here, events), 0))
-        for name in QUICK + LINEAR:
-            tries = 7 if name in QUICK else 1
-            rows[name].append(min(once([RALPH, *name.split()], here) for _ in range(tries)))
-    print(f"  A bare interpreter takes {bare * 1000:.0f} ms. Growth is in the time per event.")
-    print(f"  {'events':30}" + "".join(f"{size:>12,}" for size in SIZES) + "    memory  growth")
-    for name, results in rows.items():
-        (before, _), (seconds, megabytes) = [results[0], *results][-2:]
-        line = f"  {name[:30]:30}" + "".join(f"{taken:10.2f} s" for taken, _ in results)
-        if name in QUICK:
-            line += f"    {(seconds - bare) * 1000:.0f} ms over a bare interpreter"
+        for line, costs in rows.items():
+            before = floor(folder, passes=1)
+            costs.append(cost_at(here, line) if here.exists() else build(here, events))
+            floors[line].append((before + floor(folder, passes=1)) / 2)
+        shutil.rmtree(here)
+    print(f"  A bare interpreter takes {bare * 1000:.0f} ms. Growth is in time per event, over F.")
+    print(f"  {'events':30}" + "".join(f"{size:>17,}" for size in SIZES))
+    for line, costs in rows.items():
+        figures = "".join(f"{seconds:8.2f} s {megabytes:3.0f} MB" for seconds, megabytes in costs)
+        each = [c.seconds * f / n for c, f, n in zip(costs, floors[line], SIZES, strict=True)]
+        if line in QUICK:
+            verdict = f"{(costs[-1].seconds - bare) * 1000:.0f} ms over a bare interpreter"
         else:
-            growth = seconds / before * [SIZES[0], *SIZES][-2] / SIZES[-1] - 1
-            line += f"{megabytes:7.0f} MB" if megabytes else " " * 10
-            line += f"{growth:+8.0%}  F/{floor * seconds / SIZES[-1]:.1f} an event"
-        print(line)
+            verdict = f"F/{each[-1]:.1f} an event, growth {each[-1] / each[-2:][0] - 1:+.0%}"
+        print(f"  {line[:30]:30}{figures}   {verdict}")

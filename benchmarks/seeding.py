@@ -1,22 +1,16 @@
-"""`ralph seed` on 10,000 standard jobs, as a whole process."""
+"""Seeding 10,000 standard jobs: `ralph seed` as a whole process, and the Python API."""
 
 import json
-import os
-import resource
-import subprocess
-import sys
 import time
-from pathlib import Path
 
-from workloads import standard_job
+from processes import RALPH, cost_of
+from workloads import seeded_ledger, standard_job
 
 JOBS = 10_000
-TARGET = 133
+TRIES = 4
 
 
 def measure(folder, floor):
-    folder = Path(folder) / "seeding"
-    folder.mkdir()
     jobs = [standard_job(number) for number in range(JOBS)]
     (folder / "jobs.json").write_text(json.dumps({"jobs": jobs}))
     (folder / "jobs.jsonl").write_text("\n".join(map(json.dumps, jobs)))
@@ -25,25 +19,24 @@ def measure(folder, floor):
         pages = folder / "pages" / job["ref"]
         pages.mkdir(parents=True)
         (pages / "about.txt").write_text(job["payload"]["evidence"][0]["excerpt"])
-    sheet = ["jobs.csv", "--task", "Who runs {Name}?", "--sources", "pages"]
-    for arguments in (["jobs.json"], ["jobs.jsonl"], sheet):
-        wall, cpu = min(_seed(folder, arguments, attempt) for attempt in range(4))
-        print(
-            f"seed {arguments[0]:<10} {wall:5.2f} s, F/{floor * wall / JOBS:.0f}; "
-            f"CPU {cpu:5.2f} s, F/{floor * cpu / JOBS:.0f}; the target for JSON is F/{TARGET}"
-        )
 
+    def by_command(file, *options):
+        for attempt in range(TRIES):
+            command = [RALPH, "seed", file, *options]
+            yield cost_of(command, folder, RALPH_DB=f"{file}.{attempt}.db").seconds
 
-def _seed(folder, arguments, attempt):
-    command = [Path(sys.executable).with_name("ralph"), "seed", *arguments]
-    env = os.environ | {"RALPH_HOME": "home", "RALPH_DB": f"{arguments[0]}.{attempt}.db"}
-    # An installed package has its bytecode, so the first attempt writes it for the others.
-    env |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": "bytecode"}
-    started, used = time.perf_counter(), _children_cpu()
-    subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
-    return time.perf_counter() - started, _children_cpu() - used
+    def by_api():
+        for attempt in range(TRIES):
+            started = time.perf_counter()
+            seeded_ledger(folder / str(attempt), jobs).close()
+            yield time.perf_counter() - started
 
-
-def _children_cpu():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    ways = {
+        "ralph seed jobs.json": by_command("jobs.json"),
+        "ralph seed jobs.jsonl": by_command("jobs.jsonl"),
+        "ralph seed jobs.csv": by_command("jobs.csv", "--task", "Who?", "--sources", "pages"),
+        "seed() in Python": by_api(),
+    }
+    for name, tries in ways.items():
+        seconds = min(tries)
+        print(f"  {name:28}{seconds:6.2f} s   F/{floor * seconds / JOBS:.0f}", flush=True)

@@ -65,17 +65,17 @@ def drain(ledger, client=None, concurrency=8, **options):
     return summary
 
 
-def floor(folder):
+def floor(folder, passes=6):
     """F: rows a second for a bare loop that selects 200,000 blobs of 350 bytes and hashes each.
 
     It is a mean, like the figures that are held against it, and not the machine's best moment.
     """
-    rows, passes = 200_000, 6
+    rows = 200_000
     with closing(sqlite3.connect(Path(folder) / "floor.db")) as database:
         with database:
-            database.execute("DROP TABLE IF EXISTS blobs")
-            database.execute("CREATE TABLE blobs (data BLOB)")
-            database.executemany("INSERT INTO blobs VALUES (randomblob(350))", [()] * rows)
+            if not database.execute("SELECT 1 FROM sqlite_master").fetchall():
+                database.execute("CREATE TABLE blobs (data BLOB)")
+                database.executemany("INSERT INTO blobs VALUES (randomblob(350))", [()] * rows)
         started = time.perf_counter()
         for _ in range(passes):
             for (data,) in database.execute("SELECT data FROM blobs"):
