@@ -136,6 +136,7 @@ def test_events_are_listed_newest_first_and_raw_ones_oldest_first(finished):
 def test_jobs_can_be_filtered_and_paged(finished):
     assert [job["ref"] for job in ralph("jobs", "--status", "committed").json] == ["a", "all"]
     assert [job["id"] for job in ralph("jobs", "--after", 1, "--limit", 1).json] == [2]
+    assert ralph("jobs", "--after", 10**30, "--limit", 10**30).json == []
 
 
 def test_a_ref_that_is_also_another_jobs_id_is_never_guessed(ledger):

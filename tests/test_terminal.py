@@ -58,3 +58,11 @@ def test_a_parked_job_is_corrected_by_the_commands_that_show_gives(parked, ledge
     done = ralph("show", "all").json
     assert (done["status"], done["result"]["markdown"]) == ("committed", "Said with more care.")
     assert "only a parked job" in ralph("show", "all", "--draft", expect=2).err
+
+
+def test_a_run_whose_own_cap_allows_nothing_is_not_told_to_run_again(parked):
+    ralph("review", "retry", "all")
+    with ModelServer(answering()) as server:
+        line = ["run", "--provider=openai", "--base-url", server.url, "--model=m"]
+        assert "raise that cap" in in_terminal(*line, "--max-input-chars", 10)
+        assert "run again to go on" in in_terminal(*line, "--max-calls", 1)

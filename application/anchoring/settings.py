@@ -73,7 +73,7 @@ def anchors_in(settings: AnchorSettings) -> list[Anchor]:
     if settings.witness:
         if not settings.witness_key:
             raise InputError(_needs("a witness", "its public key", "witness_key"))
-        key = trust_file.witness_key(settings.witness_key, "witness_key")
+        key = trust_file.witness_key(settings.witness_key, "the witness's key")
         anchors.append(Witness(settings.witness, key))
     if settings.folder:
         anchors.append(Folder(Path(settings.folder).resolve()))

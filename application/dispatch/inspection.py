@@ -15,6 +15,8 @@ from ..ledger.handle import Ledger
 from ..ledger.inspection import clamp, listed
 from ..ledger.reading import Reading, damage_named
 
+_BEYOND_ANY_ID = 10**15
+
 
 @dataclass(frozen=True)
 class JobSummary:
@@ -59,6 +61,7 @@ def jobs(
     """In order of id, from the first id above `after`."""
     if status not in (None, *Status):
         raise InputError(f"{status!r} is not one of: {', '.join(Status)}")
+    after, limit = min(after, _BEYOND_ANY_ID), limit and min(limit, _BEYOND_ANY_ID)
     with ledger.reading() as reading:
         rows = reading.snapshot.jobs(status, after, limit if superseded else None)
         wanted = (row for row in rows if superseded or row.status != Status.SUPERSEDED)

@@ -7,7 +7,7 @@ from ..output import write_json, write_lines
 from ..session import Session, example, reads
 
 _TERMINAL_PAGE = 50
-_Count = click.IntRange(0, 10**15)
+_Count = click.IntRange(min=0)
 
 
 @click.command(epilog=example("ralph status"))

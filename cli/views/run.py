@@ -21,6 +21,8 @@ def summary(run: "RunSummary") -> None:
     own = spend(run.usd_spent, run.usd_held, run.unpriced_calls)
     all_runs = spend(total["usd_spent"], total["usd_held"], total["unpriced_calls"])
     hint = next((step for start, step in _NEXT.items() if run.stop_reason.startswith(start)), None)
+    if run.stop_reason.startswith("run ") and not run.calls_used:
+        hint = "raise that cap: it leaves no room for one job"
     reason = "halted" if run.ending == "halted" else run.stop_reason
     if reason.startswith("queue drained"):  # The next line counts the parked jobs.
         reason = "queue drained"
