@@ -33,7 +33,7 @@ def _evidence(journal: Journal, work: WorkTree) -> Evidence:
 
 def _failure(journal: Journal, work: WorkTree) -> Failure | None:
     loop = journal.loop
-    last = loop.verifications[-1] if loop.verifications else loop.checked
+    last = loop.last_finding
     assert last
     notes = _notes(journal)
     if isinstance(last, LoopJudged):

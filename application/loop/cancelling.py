@@ -6,8 +6,8 @@ from ...adapters.loop import lock
 from ...adapters.loop.descendants import end_marked
 from ...domain.errors import InputError
 from ...domain.loop.events import LoopCancelled
-from ...domain.loop.naming import work_tree_id
 from ...domain.loop.state import Loop, Loops
+from ...domain.loop.terms import work_tree_id
 from ..anchoring.delivery import Anchoring
 from ..ledger.handle import Ledger, PathName
 from .chartering import root_of

@@ -15,11 +15,10 @@ from ...domain.errors import InputError
 from ...domain.loop import recording
 from ...domain.loop.brief import Brief
 from ...domain.loop.contents import Charter
-from ...domain.loop.naming import work_tree_id
-from ...domain.loop.paths import Protected
 from ...domain.loop.prompting import Assignment
+from ...domain.loop.protection import Protected
 from ...domain.loop.state import Loop
-from ...domain.loop.terms import SKILL_FOLDER, Role
+from ...domain.loop.terms import SKILL_FOLDER, Role, work_tree_id
 from ..custody.erasure import record_retention
 from ..ledger.handle import Ledger, PathName
 from .artifacts import artifacts_in

@@ -12,21 +12,20 @@ from ...adapters.loop.processes import Runner
 from ...domain.errors import RalphError
 from ...domain.loop import events as e
 from ...domain.loop import recording
-from ...domain.loop.contents import AgentReport, Completion, Inspection, Judgement
-from ...domain.loop.decisions import Wait, decide, seconds_left, why_defeated
-from ...domain.loop.naming import some
-from ...domain.loop.repository import Commit, Uncommitted
+from ...domain.loop.contents import AgentReport, Completion
+from ...domain.loop.decisions import Wait, decide, seconds_left
+from ...domain.loop.repository import Commit, Uncommitted, commit_message
 from ...domain.loop.results import AgentResult
-from ...domain.loop.state import ROLES, VERDICT_TRIES, Loop, Step
+from ...domain.loop.state import ROLES, Loop, Step
 from ...domain.loop.terms import Role
 from ..anchoring.delivery import Anchoring
 from .agents import cast_of
 from .briefing import prompt_for
 from .journal import Journal
 from .progress import Kind, OnProgress, account_of, opening, progress_of
+from .reasons import why_failed, why_halted
 
 _POLL_SECONDS = 0.25
-_SUBJECT_CHARS = 72
 
 
 class Driver:
@@ -86,7 +85,7 @@ class Driver:
             case _ if self._is_interrupted:
                 self._halt(e.Halt.INTERRUPTED, "it was interrupted")
             case e.Halt() as cause:
-                self._halt(cause, self._why_halted(cause))
+                self._halt(cause, why_halted(self._journal, cause))
             case Wait(seconds):
                 self._wait(seconds)
             case Step.SURVEY | Step.CHECK:
@@ -166,7 +165,8 @@ class Driver:
         self._journal.record(returned.holding(report.body()), even_if_ended=True)
 
     def _judge(self) -> None:
-        event, judgement = recording.judge(self._loop, self._charter, self._last_report().result)
+        result = self._journal.last_report().result
+        event, judgement = recording.judge(self._loop, self._charter, result)
         if self._journal.record(event.holding(judgement.body())):
             kind: Kind = "good" if event.verdict == "pass" else "bad"
             self._say(kind, f"verdict: {event.verdict}. {judgement.summary}")
@@ -177,7 +177,8 @@ class Driver:
         work, tree = self._work, self._loop.tree
         built: Commit | Uncommitted = Uncommitted(reason="--no-commit was given")
         if self._charter.commit:
-            built = build_commit(work, tree, self._commit_message())
+            message = commit_message(self._charter.assignment.task, self._loop.id)
+            built = build_commit(work, tree, message)
         completion = Completion(
             changes=tuple(work.changes(work.baseline.tree, tree)),
             diff=work.diff(work.baseline.tree, tree),
@@ -186,14 +187,6 @@ class Driver:
         commit, parent = (built.id, built.parent) if isinstance(built, Commit) else (None, None)
         event = e.LoopCompleted(loop=self._loop.id, tree=tree, commit=commit, parent=parent)
         self._journal.record(event.holding(completion.body()))
-
-    def _commit_message(self) -> str:
-        task = self._charter.assignment.task
-        first_line = task.splitlines()[0]
-        is_short = len(first_line) <= _SUBJECT_CHARS
-        subject = first_line if is_short else f"{first_line[: _SUBJECT_CHARS - 1].rstrip()}…"
-        body = [] if subject == task else [task]
-        return "\n\n".join([subject, *body, f"Ralph-Loop: {self._loop.id}"])
 
     def _land(self) -> None:
         completed = self._loop.completed
@@ -214,34 +207,9 @@ class Driver:
         halted = e.LoopHalted(loop=self._loop.id, cause=cause)
         self._journal.record(halted.holding(reason.encode(errors="replace")))
 
-    def _why_halted(self, cause: e.Halt) -> str:
-        if cause is e.Halt.NO_VERDICT:
-            assert self._loop.judged
-            problem = Judgement.read(self._journal.body(self._loop.judged)).summary
-            return f"the verifier gave no valid verdict in {VERDICT_TRIES} tries: {problem}"
-        result = self._last_report().result
-        if cause is e.Halt.USAGE_CAP:
-            return f"waiting for the agent would outlast the wall limit: {result.detail}"
-        return f"the agent cannot go on ({result.outcome}): {result.detail}"
-
     def _fail(self, cause: e.Defeat) -> None:
-        reason = why_defeated(self._loop, cause)
-        if detail := self._what_went_wrong(cause):
-            reason += f". {detail}"
+        reason = why_failed(self._journal, cause)
         self._journal.record(e.LoopFailed(loop=self._loop.id, cause=cause).holding(reason.encode()))
-
-    def _what_went_wrong(self, cause: e.Defeat) -> str | None:
-        loop = self._loop
-        if cause is e.Defeat.VERIFIER_EDITED:
-            return f"Changed: {some([c.path for c in self._last_report().changes])}"
-        last = loop.verifications[-1] if loop.verifications else loop.checked
-        if isinstance(last, e.LoopJudged):
-            return f"Last verdict: {Judgement.read(self._journal.body(last)).summary}"
-        return f"Last checks: {Inspection.read(self._journal.body(last)).summary}" if last else None
-
-    def _last_report(self) -> AgentReport:
-        assert self._loop.returned
-        return AgentReport.read(self._journal.body(self._loop.returned))
 
     def _keep(self, tree: str, maker: str) -> None:
         if tree != self._loop.tree:

@@ -10,7 +10,7 @@ import orjson
 from ...adapters.loop import skill_files
 from ...domain.errors import StorageError
 from ...domain.ledger.events import Decided, Event, WithContent
-from ...domain.loop.contents import Charter
+from ...domain.loop.contents import AgentReport, Charter
 from ...domain.loop.state import Loop
 from ...projections import loop_files
 from ...projections.loop_summary import summarise_loop
@@ -51,6 +51,10 @@ class Journal:
     def body(self, event: Event) -> bytes:
         with self._transaction() as transaction:
             return transaction.content(event.seq).body
+
+    def last_report(self) -> AgentReport:
+        assert self.loop.returned
+        return AgentReport.read(self.body(self.loop.returned))
 
     def record(self, decided: Decided, *, even_if_ended: bool = False) -> bool:
         """False if a cancellation came first, and so nothing was recorded."""

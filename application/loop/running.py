@@ -11,9 +11,9 @@ from ...adapters.signals import on_interrupt
 from ...domain.errors import InputError
 from ...domain.loop.contents import Inspection
 from ...domain.loop.events import Defeat, LoopResumed
-from ...domain.loop.naming import some
 from ...domain.loop.state import Step
 from ...domain.money import Dollars
+from ...domain.wording import some_of
 from ..anchoring.delivery import Anchoring
 from ..config import from_options
 from ..ledger.handle import Ledger, PathName
@@ -124,7 +124,8 @@ def _recover(journal: Journal, ours: set[str], warn: Callable[[str], None]) -> W
         work.snapshot_after_checks(loop.tree)  # What the unfinished checks made is not the work.
     # If an agent was out when the run died, its edits cannot be told from the user's.
     if loop.is_active and not loop.call and (edited := work.set_aside(loop.tree)):
-        warn(f"changed while the loop was stopped, so left out of its commit: {some(edited)}")
+        names = some_of(edited, len(edited))
+        warn(f"changed while the loop was stopped, so left out of its commit: {names}")
     journal.record(LoopResumed(loop=loop.id))
     return work
 

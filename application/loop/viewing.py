@@ -13,7 +13,7 @@ from ...domain.errors import InputError
 from ...domain.jsontext import JsonObject
 from ...domain.ledger.content import Redacted
 from ...domain.loop.legacy import read_state
-from ...domain.loop.naming import work_tree_id
+from ...domain.loop.terms import work_tree_id
 from ...projections.loop_files import ProgressEntry, progress_entry
 from ...projections.tables import LOOPS
 from ..ledger.reading import Reading

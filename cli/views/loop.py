@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
-from ...domain.loop.naming import some
-from ...domain.wording import count_of
+from ...domain.wording import count_of, some_of
 from .parts import console, dollars, facts, say, table, text
 
 if TYPE_CHECKING:
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
 
 _STYLES = {"complete": "green", "failed": "red", "cancelled": "yellow"}
 _TASK_CHARS = 200
-_FILES_SHOWN = 8
 
 
 def summary(loop: "LoopSummary") -> None:
@@ -88,4 +86,4 @@ def _verdict(verdict: str) -> Text:
 
 
 def _files(paths: list[str]) -> str:
-    return some(paths, _FILES_SHOWN) or "nothing"
+    return some_of(paths, len(paths)) or "nothing"

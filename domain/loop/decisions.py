@@ -1,11 +1,10 @@
-"""What a loop does next, and the words for why it stops."""
+"""What a loop does next."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..money import to_dollars
 from .events import Defeat, Halt
-from .state import ROLES, STALL_ITERATIONS, VERDICT_TRIES, Loop, Step
+from .state import ROLES, VERDICT_TRIES, Loop, Step
 
 MAX_BACKOFF_SECONDS = 600
 
@@ -48,16 +47,3 @@ def _retry_time(loop: Loop) -> float:
 
 def _epoch(at: str) -> float:
     return datetime.fromisoformat(at).timestamp()
-
-
-def why_defeated(loop: Loop, cause: Defeat) -> str:
-    limits = loop.limits
-    how = "changed nothing" if loop.idle_iterations >= STALL_ITERATIONS else "failed the same way"
-    return {
-        Defeat.MAX_ITERATIONS: f"it reached max iterations ({limits.max_iterations})",
-        Defeat.STALLED: f"it stalled: {STALL_ITERATIONS} iterations in a row {how}",
-        Defeat.WALL_LIMIT: f"it reached the wall limit of {limits.max_wall_ms / 1000:g} seconds",
-        Defeat.DOLLAR_LIMIT: f"it reached the limit of ${to_dollars(limits.max_nanousd or 0)}",
-        Defeat.VERIFIER_EDITED: "files changed while the verifier ran, so its verdict is void",
-        Defeat.CHECK_CANNOT_START: "a check cannot start, so no agent was run",
-    }[cause]

@@ -40,7 +40,7 @@ class Failure(Record):
     verdict: Verdict | None = None
     protected: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    """Anything else, in sentences: that the agent timed out, say, or that the verifier edited."""
+    """Anything else, in sentences: that the agent timed out, say, or changed no file."""
 
 
 class Evidence(Record):
@@ -128,9 +128,7 @@ def _checks(results: Sequence[CheckResult]) -> list[str]:
 
 
 def _ending(result: CheckResult) -> str:
-    if result.flaky:
-        return "failed as shown, then passed when it was run again"
-    return "timed out" if result.exit_code is None else f"exited with {result.exit_code}"
+    return f"failed as shown, then {result.ending}" if result.flaky else result.ending
 
 
 def _shares(sizes: list[int], room: int) -> list[int]:

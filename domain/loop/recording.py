@@ -5,15 +5,16 @@ import re
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 
+from ..wording import some_of
 from . import events as e
 from .brief import Kind
 from .contents import Charter, Inspection, Judgement
-from .naming import some, work_tree_id
-from .paths import Protected, changed_tests
+from .protection import Protected
 from .results import AgentResult, Change, CheckResult, CheckRun
 from .state import Loop
-from .terms import Outcome
+from .terms import Outcome, work_tree_id
 from .verdict import InvalidVerdict, read_verdict
+from .weakening import changed_tests
 
 _SUMMARY_CHARS = 1_000
 # What differs between two runs of one failure: durations, clock times, addresses, scratch paths.
@@ -49,12 +50,14 @@ def inspect(charter: Charter, checks: CheckRun, changes: Sequence[Change]) -> In
     protected = Protected(charter.assignment.protect).touched_by(changes)
     faults = [_fault(result) for result in checks.results if not result.passed]
     if protected:
-        faults.insert(0, f"protected paths changed: {some(protected)}")
-    if checks.unsettled:
-        faults.append(f"the checks keep rewriting {some(checks.unsettled)}")
+        faults.insert(0, f"protected paths changed: {some_of(protected, len(protected))}")
+    if unsettled := checks.unsettled:
+        faults.append(f"the checks keep rewriting {some_of(unsettled, len(unsettled))}")
     flaky = [result.command for result in checks.results if result.flaky]
     passed = "every check passed" if checks.results else "there is no check to run"
-    summary = "; ".join(faults) or passed + (f" (flaky: {some(flaky)})" if flaky else "")
+    summary = "; ".join(faults) or passed + (
+        f" (flaky: {some_of(flaky, len(flaky))})" if flaky else ""
+    )
     return Inspection(
         summary=summary[:_SUMMARY_CHARS],
         checks=checks,
@@ -115,9 +118,8 @@ def judge(loop: Loop, charter: Charter, result: AgentResult) -> tuple[e.LoopJudg
 
 
 def _fault(result: CheckResult) -> str:
-    ending = "timed out" if result.exit_code is None else f"exited with {result.exit_code}"
     last_line = result.output.strip().rpartition("\n")[2].strip()[-200:]
-    return f"`{result.command}` {ending}" + (f": {last_line}" if last_line else "")
+    return f"`{result.command}` {result.ending}" + (f": {last_line}" if last_line else "")
 
 
 def _fingerprint(charter: Charter, parts: Iterable[str]) -> str:

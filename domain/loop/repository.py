@@ -1,6 +1,8 @@
-"""What a loop must remember about its repository in order to resume."""
+"""A loop's repository: how it was at the start, and the commit that ends the work."""
 
 from ..records import Record
+
+_SUBJECT_CHARS = 72
 
 
 class Hook(Record):
@@ -48,3 +50,11 @@ class Commit(Record):
 
 class Uncommitted(Record):
     reason: str
+
+
+def commit_message(task: str, loop_id: str) -> str:
+    first_line = task.splitlines()[0]
+    is_short = len(first_line) <= _SUBJECT_CHARS
+    subject = first_line if is_short else f"{first_line[: _SUBJECT_CHARS - 1].rstrip()}…"
+    body = [] if subject == task else [task]
+    return "\n\n".join([subject, *body, f"Ralph-Loop: {loop_id}"])

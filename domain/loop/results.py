@@ -35,6 +35,14 @@ class CheckResult(Record):
     def cannot_start(self) -> bool:
         return self.exit_code in SHELL_CANNOT_START
 
+    @property
+    def ending(self) -> str:
+        if self.flaky:
+            return "passed on a second try"
+        if self.exit_code is None:
+            return "timed out"
+        return f"exited with {self.exit_code}" if self.exit_code else "passed"
+
 
 class CheckRun(Record):
     tree: str

@@ -115,6 +115,11 @@ class Loop:
             return None
         return max(0, min(share, limit - self.spent_nanousd - self.held_nanousd))
 
+    @property
+    def last_finding(self) -> Verification | None:
+        """The newest verification, or else the checks before any agent."""
+        return self.verifications[-1] if self.verifications else self.checked
+
     def passes(self, checked: e.LoopChecked) -> bool:
         return checked.passed == self.started.checks and not checked.unsettled + checked.protected
 

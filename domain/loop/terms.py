@@ -1,9 +1,15 @@
 """The loop's vocabulary. Quick reads use it, so it imports nothing heavy."""
 
 from enum import StrEnum
+from hashlib import sha256
 
 SKILL_FOLDER = ".oh-my-pi"
 """Holds briefs and the loop's JSON files. It is neither watched nor committed."""
+
+
+def work_tree_id(root: str) -> str:
+    """How events name a work tree without holding its path."""
+    return sha256(root.encode(errors="surrogateescape")).hexdigest()
 
 
 class Role(StrEnum):

@@ -16,10 +16,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from .. import jsontext, validation
 from ..jsontext import JsonObject
+from ..wording import some_of
 from .brief import Item, Kind
-from .naming import some
 
-_PROBLEMS_SHOWN = 8
 MAX_VALUES = 100_000
 # In reversed JSON: a string, whose escaped quotes are now followed by backslashes, or a brace.
 # A string that never ends is a token too, or each quote mark in it would start the search again.
@@ -141,4 +140,4 @@ def _final_object(reply: str) -> str:
 
 
 def _some(problems: list[str]) -> str:
-    return some(problems, _PROBLEMS_SHOWN, "; ")
+    return some_of(problems, len(problems), "; ")

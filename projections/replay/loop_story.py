@@ -122,12 +122,8 @@ def exact_dollars(nanousd: int | None) -> str | None:
 
 
 def check_outcome(result: CheckResult) -> CheckOutcome:
-    if result.passed:
-        ending = "passed on a second try" if result.flaky else "passed"
-    else:
-        ending = "timed out" if result.exit_code is None else f"exited with {result.exit_code}"
     return CheckOutcome(
-        *(result.command, result.passed, ending, result.exit_code),
+        *(result.command, result.passed, result.ending, result.exit_code),
         *(result.flaky, result.milliseconds, result.output),
     )
 

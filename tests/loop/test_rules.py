@@ -6,11 +6,12 @@ from ralph import prompts
 from ralph.domain.errors import InputError
 from ralph.domain.loop.brief import Brief, Document, Kind, numbered
 from ralph.domain.loop.legacy import phase_named, read_state
-from ralph.domain.loop.paths import Protected, changed_tests
 from ralph.domain.loop.prompting import Assignment, Evidence, Failure, verifier_prompt, work_prompt
+from ralph.domain.loop.protection import Protected
 from ralph.domain.loop.results import Change, CheckResult, CheckRun
 from ralph.domain.loop.terms import Phase
 from ralph.domain.loop.verdict import Verdict
+from ralph.domain.loop.weakening import changed_tests
 
 STATE = {"active": True, "current_phase": "start", "iteration": 0}
 

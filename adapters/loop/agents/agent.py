@@ -1,12 +1,10 @@
 """What the loop asks of an agent, and what all agents' results have in common."""
 
-import json
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
-from ....domain.jsontext import JsonObject
 from ....domain.loop.results import SHELL_CANNOT_START, AgentResult
 from ....domain.loop.terms import Outcome, Role
 from ..output import masked
@@ -82,29 +80,3 @@ def settled(said: AgentResult, ran: Finished) -> AgentResult:
 
 def one_line(text: str) -> str:
     return " ".join(masked(text).split())[:_LINE_CHARS]
-
-
-def event_in(line: bytes) -> JsonObject:
-    try:
-        return members(json.loads(line))
-    except (ValueError, RecursionError):
-        return {}
-
-
-# A CLI's next version may print other shapes. These read a wrong one as an absent one.
-
-
-def members(value: object) -> JsonObject:
-    return value if isinstance(value, dict) else {}
-
-
-def objects(value: object) -> list[JsonObject]:
-    return [members(each) for each in value] if isinstance(value, list) else []
-
-
-def words(value: object) -> str:
-    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
-
-
-def count(value: Any) -> int:
-    return int(value) if type(value) in (int, float) and 0 <= value < 10**12 else 0

@@ -11,18 +11,8 @@ from ....domain.loop.terms import Outcome, Role
 from ....domain.loop.verdict import verdict_schema
 from ....domain.money import MAX_DOLLARS, NANO, to_dollars
 from ..processes import Finished, Runner
-from .agent import (
-    TRANSCRIPT_BYTES,
-    Call,
-    count,
-    event_in,
-    members,
-    missing_program,
-    objects,
-    one_line,
-    settled,
-    words,
-)
+from .agent import TRANSCRIPT_BYTES, Call, missing_program, one_line, settled
+from .loose_json import count, event_in, members, objects, words
 
 # Left alone it tries a bad key ten times, for three minutes. A login may need one or two.
 _KEY_TRIES = 3

@@ -16,19 +16,8 @@ from ....domain.loop.terms import Outcome, Role
 from ....domain.loop.verdict import verdict_schema
 from ....domain.money import NANO
 from ..processes import Finished, Runner
-from .agent import (
-    MAX_DENIALS,
-    TRANSCRIPT_BYTES,
-    Call,
-    count,
-    event_in,
-    members,
-    missing_program,
-    objects,
-    one_line,
-    settled,
-    words,
-)
+from .agent import MAX_DENIALS, TRANSCRIPT_BYTES, Call, missing_program, one_line, settled
+from .loose_json import count, event_in, members, objects, words
 
 # A failed turn has only a message to go by. The first match counts.
 _FAILURES = {

@@ -1,9 +1,9 @@
 """Commit the loop's own changes, and none of the user's."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
-from ....domain.loop.naming import some
 from ....domain.loop.repository import Commit, Uncommitted
+from ....domain.wording import some_of
 from .command import RALPH_IDENTITY, Git, text
 from .starting import unfinished_operation
 from .work_tree import WorkTree
@@ -83,5 +83,5 @@ def _mixing_problem(work: WorkTree, tree: str, head: str | None) -> str | None:
     return None
 
 
-def _names(paths: Iterable[bytes]) -> str:
-    return some(sorted(map(text, paths)))
+def _names(paths: Collection[bytes]) -> str:
+    return some_of(sorted(map(text, paths)), len(paths))
