@@ -37,14 +37,15 @@ def progress_entry(
     """For checks that failed, or for a verdict. All three are as they are stored."""
     unjudged = {item["id"]: "unknown" for item in brief["items"] if item["kind"] == "AC"}
     protected = [f"protected path changed: {path}" for path in content.get("protected", ())]
+    judgement = content.get("standing") or content
     return {
         "iteration": event["iteration"],
         "phase": "verifying",
         "verdict": event.get("verdict", "fail"),
         "summary": content["summary"],
         "timestamp": event["at"],
-        "acceptance_criteria_status": content.get("criteria", unjudged),
-        "boundary_violations": content.get("violations", protected),
+        "acceptance_criteria_status": judgement.get("criteria", unjudged),
+        "boundary_violations": judgement.get("violations", protected),
         "source_brief_spec": brief["spec"] and brief["spec"]["path"],
         "source_plan": brief["plan"] and brief["plan"]["path"],
     }

@@ -1,33 +1,17 @@
 """Run the hook and the check commands until their results hold for one tree."""
 
-import re
-import subprocess
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
-from ...domain.errors import InputError
 from ...domain.loop.repository import Hook
 from ...domain.loop.results import HOOK, CheckResult, CheckRun
 from .git import WorkTree, hook_problem
 from .processes import Runner
 
 _ROUNDS = 4
-_PLAIN_COMMAND = re.compile(r"\s*([\w./][\w./+-]*)( [^;&|\n]*)?")
 
 Check = Callable[[], CheckResult]
-
-
-def require_program(root: Path, command: str) -> None:
-    """Refuse a mistyped program before anything is changed. Other faults show only when it runs."""
-    if plain := _PLAIN_COMMAND.fullmatch(command):
-        look_up = ["/bin/sh", "-c", 'command -v "$0"', plain[1]]
-        if subprocess.run(look_up, cwd=root, capture_output=True).returncode:
-            raise InputError(
-                f"--check {command!r}: the shell finds no program {plain[1]} from {root}; "
-                "correct its name, or put it on PATH"
-            )
 
 
 def run_checks(

@@ -101,8 +101,8 @@ class LoopStoryteller:
             done = Completion.read(body)
             step.changes, step.diff = _changes(done.changes), done.diff
             step.notes = [f"Not committed: {done.uncommitted}"] if done.uncommitted else []
-        else:
-            step.notes = [body.decode(errors="replace")]
+        elif (reason := body.decode(errors="replace")) not in step.text:
+            step.notes = [reason]
 
     def _fill_run(self, step: LoopStep, role: Role, report: AgentReport) -> None:
         result = report.result
@@ -132,6 +132,8 @@ def _fill_checks(step: LoopStep, inspection: Inspection) -> None:
         "Tests changed": [change.path for change in inspection.changed_tests],
     }
     step.notes = [f"{label}: {', '.join(named)}" for label, named in paths.items() if named]
+    if inspection.standing:
+        step.notes = [*step.notes, f"No verdict was asked for: {inspection.summary}"]
 
 
 def _changes(changes: Sequence[Change]) -> list[FileChange]:

@@ -23,11 +23,14 @@ def _evidence(journal: Journal, work: WorkTree) -> Evidence:
     assert journal.loop.checked
     inspection = Inspection.read(journal.body(journal.loop.checked))
     start, tree, tests = work.baseline.tree, inspection.checks.tree, inspection.changed_tests
+    objection = journal.objection_to(tree)
     return Evidence(
         checks=inspection.checks,
         changes=tuple(dict.fromkeys([*work.changes(start, tree), *tests])),
         diff=work.diff(start, tree),
         test_diff=work.diff(start, tree, tests) if tests else None,
+        objection=objection.verdict if objection else None,
+        is_unchanged=any(each.tree == tree for each in journal.loop.objections),
     )
 
 
@@ -38,11 +41,14 @@ def _failure(journal: Journal, work: WorkTree) -> Failure | None:
     notes = _notes(journal)
     if isinstance(last, LoopJudged):
         return Failure(verdict=Judgement.read(journal.body(last)).verdict, notes=notes)
+    inspection = Inspection.read(journal.body(last))
+    if inspection.standing:
+        notes += ("The verdict below stands until the files change.",)
+        return Failure(verdict=inspection.standing.verdict, notes=notes)
     if loop.passes(last):
         return None
-    inspection = Inspection.read(journal.body(last))
     if inspection.protected:
-        notes += (f"The files as they were at the start are in {work.baseline.refs}/start.",)
+        notes += (f"The files as they should be are in the git tree {work.users_tree}.",)
     return Failure(checks=inspection.checks, protected=inspection.protected, notes=notes)
 
 

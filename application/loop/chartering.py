@@ -5,12 +5,12 @@ from pathlib import Path
 
 from ... import prompts
 from ...adapters.loop import briefs, lock
-from ...adapters.loop.checks import require_program
 from ...adapters.loop.descendants import new_marker
 from ...adapters.loop.git import WorkTree, begin, find_root
 from ...adapters.loop.git.command import Git
 from ...adapters.loop.output import masked
 from ...adapters.loop.own_files import own_paths
+from ...adapters.loop.shell import command_problem
 from ...domain.errors import InputError
 from ...domain.loop import recording
 from ...domain.loop.brief import Brief
@@ -58,8 +58,9 @@ def start(
             f"loop {earlier.id} is still active in this work tree; "
             "go on with `ralph loop --resume`, or end it with `ralph cancel`"
         )
-    if options.checks:  # A later check may run what an earlier one builds.
-        require_program(root, options.checks[0])
+    for flag, command, may_be_built in options.commands():
+        if problem := command_problem(root, command, may_be_built=may_be_built):
+            raise InputError(f"{flag} {command!r}: {problem}")
     if brief.state and not brief.state.path.startswith(f"{SKILL_FOLDER}/"):
         briefs.adopt(root, brief)  # It may be watched, and this edit is not the agent's.
     loop_id = os.urandom(6).hex()
@@ -72,7 +73,7 @@ def start(
             task=masked(options.task.strip()),
             brief=brief,
             checks=options.checks,
-            protect=options.protect,
+            protect=options.protected(),
         ),
         agent=agent,
         verifier=verifier,

@@ -103,13 +103,17 @@ class Driver:
         )
         if run.cancelled:
             return
-        changes = [*work.changes(work.baseline.tree, run.tree), *work.hidden()]
-        inspection = recording.inspect(charter, run, changes)
+        hidden = work.hidden()
+        changes = [*work.changes(work.baseline.tree, run.tree), *hidden]
+        own = [*work.changes(work.users_tree, run.tree), *hidden]
+        is_refused = self._loop.has_refused(run.tree)
+        standing = self._journal.objection_to(run.tree) if is_refused else None
+        inspection = recording.inspect(charter, run, changes, own, standing)
         event = recording.checked(self._loop, charter, inspection)
         self._keep(run.tree, "checks")
         if is_survey and not event.cannot_start:
             briefs.adopt(work.root, charter.assignment.brief)
-        passes = self._loop.passes(event)
+        passes = self._loop.passes(event) and not is_refused
         if self._journal.record(event.holding(inspection.body())) and (run.results or not passes):
             kind: Kind = "notice" if is_survey else "good" if passes else "bad"
             self._say(kind, "Before any agent: " * is_survey + inspection.summary)

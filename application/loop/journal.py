@@ -10,7 +10,7 @@ import orjson
 from ...adapters.loop import skill_files
 from ...domain.errors import StorageError
 from ...domain.ledger.events import Decided, Event, WithContent
-from ...domain.loop.contents import AgentReport, Charter
+from ...domain.loop.contents import AgentReport, Charter, Judgement
 from ...domain.loop.state import Loop
 from ...projections import loop_files
 from ...projections.loop_summary import summarise_loop
@@ -55,6 +55,12 @@ class Journal:
     def last_report(self) -> AgentReport:
         assert self.loop.returned
         return AgentReport.read(self.body(self.loop.returned))
+
+    def objection_to(self, tree: str) -> Judgement | None:
+        """The newest fail of this tree, or else of any."""
+        objections = self.loop.objections
+        fails = [each for each in objections if each.tree == tree] or objections
+        return Judgement.read(self.body(fails[-1])) if fails else None
 
     def record(self, decided: Decided, *, even_if_ended: bool = False) -> bool:
         """False if a cancellation came first, and so nothing was recorded."""

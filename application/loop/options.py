@@ -1,11 +1,12 @@
 """What a loop is asked to do, checked before anything is changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ...adapters.loop.output import masked
+from ...adapters.workspace import CONFIG_NAME
 from ...domain.errors import InputError
 from ...domain.loop.contents import AgentChoice
 from ...domain.loop.events import LoopLimits
@@ -46,14 +47,26 @@ class LoopOptions(Section):
             raise InputError('say what to do, as in: ralph loop "Fix the failing tests"')
         if self.phase_usd and not self.max_usd:
             raise InputError("--phase-usd is a share of --max-usd; give that too")
-        _require_commands("--check", self.checks)
-        for flag, command in ("--agent-cmd", self.agent_cmd), ("--verifier-cmd", self.verifier_cmd):
-            _require_commands(flag, [] if command is None else [command])
+        for flag, command, _ in self.commands():
+            _require_command(flag, command)
         if not all(agent_of(each).reports_cost or not self.max_usd for each in self.agents()):
             raise InputError(
-                "--max-usd needs agents whose cost is known: Claude Code, or Codex with a --model "
-                "that has a list price; limit any other with --max-iterations and --timeout"
+                "--max-usd needs agents whose cost is known. For Codex, add a --model that has a "
+                "list price. Limit a command with --max-iterations and --timeout instead"
             )
+
+    def commands(self) -> Iterator[tuple[str, str, bool]]:
+        """Each with its flag, and whether a check runs before it, which might build it."""
+        for index, check in enumerate(self.checks):
+            yield "--check", check, index > 0
+        for flag, command in ("--agent-cmd", self.agent_cmd), ("--verifier-cmd", self.verifier_cmd):
+            if command is not None:
+                yield flag, command, False
+
+    def protected(self) -> tuple[str, ...]:
+        """Later commands obey Ralph's settings, so an agent may write them only when asked to."""
+        implied = () if CONFIG_NAME in self.task else (CONFIG_NAME,)
+        return tuple(dict.fromkeys((*self.protect, *implied)))
 
     def agents(self) -> tuple[AgentChoice, AgentChoice]:
         """The one that works, and the one that verifies."""
@@ -88,15 +101,14 @@ def _choice(flag: str, cli: Cli | None, command: str | None, model: str | None) 
     return AgentChoice(name="command", command=command)
 
 
-def _require_commands(flag: str, commands: Sequence[str]) -> None:
-    for command in commands:
-        if not command.strip() or "\0" in command:
-            raise InputError(f"{flag} is empty or holds a NUL; give a shell command")
-        if masked(command) != command:
-            raise InputError(
-                f"{flag} holds what looks like a credential, and commands are kept in the ledger; "
-                "export it, and write '$NAME' in single quotes"
-            )
+def _require_command(flag: str, command: str) -> None:
+    if not command.strip() or "\0" in command:
+        raise InputError(f"{flag} is empty or holds a NUL; give a shell command")
+    if masked(command) != command:
+        raise InputError(
+            f"{flag} holds what looks like a credential, and commands are kept in the ledger; "
+            "export it, and write '$NAME' in single quotes"
+        )
 
 
 def _milliseconds(seconds: float) -> int:

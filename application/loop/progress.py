@@ -9,9 +9,11 @@ from ...domain.loop.contents import AgentReport, Charter
 from ...domain.loop.state import Loop
 from ...domain.loop.terms import Outcome, Phase, Role
 from ...domain.money import to_dollars
+from ...domain.wording import some_of
 from .agents import cast_of
 
 Kind = Literal["notice", "warning", "step", "activity", "good", "bad"]
+_FULL_FIDELITY = 'Full fidelity takes a --check, and a --spec with a list of "Acceptance criteria"'
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,17 +55,17 @@ def opening(loop: Loop, charter: Charter) -> Iterator[tuple[Kind, str]]:
         yield "notice", f"Brief: {', '.join(each.path for each in documents)} ({counts})"
     yield "notice", f"To bring back your files as they were: {charter.baseline.restore_command}"
     if gaps := charter.fidelity_gaps:
-        yield "warning", f"Running at reduced fidelity: {'; '.join(gaps)}"
+        yield "warning", f"Running at reduced fidelity: {'; '.join(gaps)}. {_FULL_FIDELITY}"
 
 
 def account_of(role: Role, report: AgentReport) -> Iterator[tuple[Kind, str]]:
-    result, changed = report.result, len(report.changes)
+    result, changed = report.result, [change.path for change in report.changes]
     for denial in result.denials:
         yield "warning", f"the {role} was denied: {denial}"
     if result.outcome is not Outcome.FINISHED:
         yield "bad", f"the {role} did not finish ({result.outcome}): {result.detail}"
     if changed or (role is not Role.VERIFIER and result.outcome is Outcome.FINISHED):
-        yield "notice", f"the {role} changed {changed:,} file{'s' * (changed != 1)}"
+        yield "notice", f"the {role} changed {some_of(changed, len(changed)) or 'no file'}"
 
 
 def _span(milliseconds: int) -> str:

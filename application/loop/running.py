@@ -1,19 +1,14 @@
 """Start a loop or resume one, and see it to an ending."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...adapters.loop import lock
 from ...adapters.loop.briefs import read_brief
-from ...adapters.loop.descendants import end_marked
 from ...adapters.loop.git import WorkTree
 from ...adapters.signals import on_interrupt
 from ...domain.errors import InputError
-from ...domain.loop.contents import Inspection
-from ...domain.loop.events import Defeat, LoopResumed
-from ...domain.loop.state import Step
 from ...domain.money import Dollars
-from ...domain.wording import some_of
 from ..anchoring.delivery import Anchoring
 from ..config import from_options
 from ..ledger.handle import Ledger, PathName
@@ -23,6 +18,7 @@ from .driver import Driver
 from .journal import Journal
 from .options import Cli, LoopOptions
 from .progress import OnProgress
+from .recovering import recover
 from .viewing import LoopStatus, loop_started_at
 
 
@@ -109,25 +105,8 @@ def resume_loop(
             raise InputError(f"nothing to resume: {found}; start one with `ralph loop TASK`")
         with ledger.writer() as writer:
             ours = chartering.ralphs_own(ledger, root, out_folder)
-            work = _recover(Journal(writer, loop.id, ledger.warn), ours, ledger.warn)
+            work = recover(Journal(writer, loop.id, ledger.warn), ours, ledger.warn)
         return _run(ledger, loop.id, work, anchoring, out_folder, on_progress)
-
-
-def _recover(journal: Journal, ours: set[str], warn: Callable[[str], None]) -> WorkTree:
-    """The work tree's lock is held, so whatever still carries the marker is of a dead run."""
-    loop, charter = journal.loop, journal.charter
-    end_marked(charter.marker)
-    made = Inspection.read(journal.body(loop.checked)).checks.by_products if loop.checked else ()
-    work = WorkTree(Path(charter.root), charter.baseline, made)
-    work.leave_out(ours)
-    if loop.step in (Step.SURVEY, Step.CHECK):
-        work.snapshot_after_checks(loop.tree)  # What the unfinished checks made is not the work.
-    # If an agent was out when the run died, its edits cannot be told from the user's.
-    if loop.is_active and not loop.call and (edited := work.set_aside(loop.tree)):
-        names = some_of(edited, len(edited))
-        warn(f"changed while the loop was stopped, so left out of its commit: {names}")
-    journal.record(LoopResumed(loop=loop.id))
-    return work
 
 
 def _run(
@@ -150,11 +129,6 @@ def _run(
         loop = journal.loop
     with ledger.reading() as reading:
         status = loop_started_at(reading, loop.started.seq)
-    if status["cause"] == Defeat.CHECK_CANNOT_START:
-        raise InputError(
-            f"{status['reason']}\nLoop {loop.id} is recorded as failed. "
-            "Correct the command, and start a new one."
-        )
     return {
         **status,
         "changed": [change.path for change in work.changes(work.users_tree, loop.tree)],

@@ -34,9 +34,9 @@ _ENDINGS = {"complete": Exit.DONE, "failed": Exit.CHECK_FAILED, "cancelled": Exi
 @click.option("--verifier-model", metavar="NAME", help="For the verifier alone.")
 @click.option("--check", "checks", multiple=True, metavar="COMMAND", help="Must pass. Repeatable.")
 @click.option("--protect", multiple=True, metavar="PATH", help="Must not change. Repeatable.")
-@click.option("--plan", type=Path, metavar="FILE", help="The plan. Its slug finds the other two.")
-@click.option("--spec", type=Path, metavar="FILE", help="The brief, in Markdown.")
-@click.option("--brief-state", type=Path, metavar="FILE", help="The brief, in JSON.")
+@click.option("--plan", type=Path, metavar="FILE", help="The plan. Its slug finds the next two.")
+@click.option("--spec", type=Path, metavar="FILE", help="Acceptance criteria, in Markdown.")
+@click.option("--brief-state", type=Path, metavar="FILE", help="The same, in JSON.")
 @click.option("--allow-shell", is_flag=True, help="Let the agent run more than the checks.")
 @click.option("--no-commit", is_flag=True, help="Leave the finished work uncommitted.")
 @click.option("--max-iterations", type=int, metavar="N", help="[default: 50]")
@@ -50,7 +50,11 @@ _ENDINGS = {"complete": Exit.DONE, "failed": Exit.CHECK_FAILED, "cancelled": Exi
 def loop(session: Session, resume: bool, out: Path | None, no_commit: bool, **options: Any) -> Exit:
     """Drive a coding agent until the checks and a verifier pass.
 
-    The agent's own word counts for nothing. Ctrl-C halts the loop, and --resume goes on.
+    The agent's own word counts for nothing. It works in this git work tree, and on a pass Ralph
+    commits its changes and none of yours. Ctrl-C halts the loop, and --resume goes on.
+
+    An --agent-cmd gets RALPH_ROLE: implementer, fixer or verifier. As the verifier it must edit
+    nothing, and end its output with the JSON that the prompt asks for.
     """
     from ...application.loop.running import resume_loop, run_loop
     from ..loop_progress import watching

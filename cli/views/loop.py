@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 
 from ...domain.wording import count_of, some_of
+from ...projections.replay.wording import moment
 from .parts import console, dollars, facts, say, table, text
 
 if TYPE_CHECKING:
@@ -23,7 +24,9 @@ def summary(loop: "LoopSummary") -> None:
     )
     if loop["disturbed"]:
         say(text(f"\nYour uncommitted work was changed in {_files(loop['disturbed'])}.", "yellow"))
-        say("To bring back every file as it was at the start: ", loop["restore_command"])
+    if loop["disturbed"] or (loop["changed"] and loop["current_phase"] in ("failed", "cancelled")):
+        undo = "To bring back your files as they were at the start: "
+        console.print(text(undo + loop["restore_command"]), soft_wrap=True)
 
 
 def status(loop: "LoopStatus") -> None:
@@ -49,18 +52,28 @@ def _facts(loop: "LoopStatus") -> list[tuple[str, object]]:
     phase = text(loop["current_phase"], _STYLES.get(loop["current_phase"], "cyan"))
     process = f", {loop['process']}" if loop["active"] else ""
     where = f", iteration {loop['iteration']} of {loop['max_iterations']}{process}"
-    is_stopped = loop["process"] in ("halted", "crashed")
-    step = "ralph loop --resume, or ralph cancel" if is_stopped else None
+    ended = f" to {moment(loop['completed_at'])}" if loop["completed_at"] else ""
     return [
         ("Loop", f"{loop['id']} in {loop['root']}" if loop["root"] else f"{loop['id']}, redacted"),
         ("Task", _task(loop["task"])),
         ("Phase", Text.assemble(phase, where)),
         ("Reason", loop["reason"]),
         ("Fidelity", text("reduced", "yellow") if loop["fidelity"] == "reduced" else None),
+        ("Ran" if ended else "Started", moment(loop["started_at"]) + ended),
         ("Agents", _agents(loop)),
         ("Commit", loop["commit"] or (loop["uncommitted"] and f"none: {loop['uncommitted']}")),
-        ("Next", "ralph loop --resume, to move the branch" if loop["must_land"] else step),
+        ("Next", _next(loop)),
     ]
+
+
+def _next(loop: "LoopStatus") -> str | None:
+    if loop["must_land"]:
+        return "ralph loop --resume, to move the branch"
+    if loop["process"] in ("halted", "crashed"):
+        return "ralph loop --resume, or ralph cancel"
+    if loop["current_phase"] == "failed" and loop["agent_runs"]:
+        return f"ralph replay --loop {loop['id']}, to see what was tried"
+    return None
 
 
 def _agents(loop: "LoopStatus") -> str:

@@ -18,9 +18,12 @@ _STYLES = {"warning": "yellow", "good": "green", "bad": "red"}
 
 
 def line_of(progress: "LoopProgress") -> Text:
-    place = f"{progress.iteration:>2} {progress.phase:<10}" if progress.iteration else ""
-    words = text(" ".join(progress.text.splitlines()), _STYLES.get(progress.kind, ""))
-    return Text.assemble(text(place, "dim"), words)
+    place = f"{progress.iteration:>2} {progress.phase:<10}"
+    return Text.assemble(text(place, "dim"), _words(progress))
+
+
+def _words(progress: "LoopProgress") -> Text:
+    return text(" ".join(progress.text.splitlines()), _STYLES.get(progress.kind, ""))
 
 
 class LiveLoop:
@@ -46,8 +49,11 @@ class LiveLoop:
                 self._live.start()
             elif progress.kind == "activity":
                 self._activity = progress.text
+            elif self._step is None:  # The opening lines belong to no phase.
+                self._live.console.print(_words(progress), soft_wrap=True)
             else:
-                self._live.console.print(line_of(progress), soft_wrap=True)
+                clock = text(time.strftime("%H:%M "), "dim")
+                self._live.console.print(clock + line_of(progress), soft_wrap=True)
 
     def _render(self) -> Text:
         if (step := self._step) is None:

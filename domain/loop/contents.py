@@ -53,24 +53,6 @@ class Charter(_Content):
         return fidelity_gaps(self.assignment.brief, self.assignment.checks)
 
 
-class Inspection(_Content):
-    """What Ralph itself found on one tree."""
-
-    summary: str
-    checks: CheckRun
-    protected: tuple[str, ...]
-    """The protected paths that differ from the start."""
-    changed_tests: tuple[Change, ...]
-
-
-class AgentReport(_Content):
-    result: AgentResult
-    """With the reply and the transcript."""
-    changes: tuple[Change, ...]
-    """In this run alone, as is the diff."""
-    diff: str
-
-
 class Judgement(_Content):
     summary: str
     """The verifier's own, or what was wrong with its reply."""
@@ -79,6 +61,26 @@ class Judgement(_Content):
     criteria: dict[str, str]
     """`pass`, `fail` or `unknown`, by id."""
     violations: tuple[str, ...]
+
+
+class Inspection(_Content):
+    """What Ralph itself found on one tree."""
+
+    summary: str
+    checks: CheckRun
+    protected: tuple[str, ...]
+    """The protected paths that the loop has changed."""
+    changed_tests: tuple[Change, ...]
+    standing: Judgement | None = None
+    """The checks pass, but verifiers have failed this tree twice. This is the second fail."""
+
+
+class AgentReport(_Content):
+    result: AgentResult
+    """With the reply and the transcript."""
+    changes: tuple[Change, ...]
+    """In this run alone, as is the diff."""
+    diff: str
 
 
 class Completion(_Content):

@@ -42,17 +42,27 @@ def started(loop: str, charter: Charter, limits: e.LoopLimits) -> e.LoopStarted:
     )
 
 
-def inspect(charter: Charter, checks: CheckRun, changes: Sequence[Change]) -> Inspection:
-    """`changes` are all since the start."""
+def inspect(
+    charter: Charter,
+    checks: CheckRun,
+    changes: Sequence[Change],
+    own: Sequence[Change],
+    standing: Judgement | None,
+) -> Inspection:
+    """`changes` are all since the start, and `own` are those that are not the user's.
+
+    `standing` is the verdict on this tree, if no further verifier is to be asked.
+    """
     # The checks run the agent's code, which can leave a file that steers their runner.
-    made = (Change(path=path, status="added") for path in checks.by_products)
-    changes = [*changes, *changed_tests(made, ())]
-    protected = Protected(charter.assignment.protect).touched_by(changes)
+    made = changed_tests((Change(path=path, status="added") for path in checks.by_products), ())
+    protected = Protected(charter.assignment.protect).touched_by([*own, *made])
     faults = [_fault(result) for result in checks.results if not result.passed]
     if protected:
         faults.insert(0, f"protected paths changed: {some_of(protected, len(protected))}")
     if unsettled := checks.unsettled:
         faults.append(f"the checks keep rewriting {some_of(unsettled, len(unsettled))}")
+    if standing := None if faults else standing:
+        faults.append(f"verifiers have failed these very files twice: {standing.summary}")
     flaky = [result.command for result in checks.results if result.flaky]
     passed = "every check passed" if checks.results else "there is no check to run"
     summary = "; ".join(faults) or passed + (
@@ -62,7 +72,8 @@ def inspect(charter: Charter, checks: CheckRun, changes: Sequence[Change]) -> In
         summary=summary[:_SUMMARY_CHARS],
         checks=checks,
         protected=tuple(protected),
-        changed_tests=tuple(changed_tests(changes, charter.assignment.checks)),
+        changed_tests=tuple(changed_tests([*changes, *made], charter.assignment.checks)),
+        standing=standing,
     )
 
 

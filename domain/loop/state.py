@@ -10,6 +10,8 @@ from .terms import Phase, Role
 NEWEST = "newest"
 STALL_ITERATIONS = 3
 VERDICT_TRIES = 3
+# A verifier can be wrong, so a second may look. To ask until one agrees is to shop for a pass.
+_FAILS_THAT_STAND = 2
 
 Verification = e.LoopChecked | e.LoopJudged
 Ending = e.LoopCompleted | e.LoopFailed | e.LoopCancelled
@@ -54,6 +56,8 @@ class Loop:
     """Of the tree in `checked`. Once the loop is complete, those two are its proof."""
     verifications: list[Verification] = field(default_factory=list)
     """Each that passed or failed, in order."""
+    objections: list[e.LoopJudged] = field(default_factory=list)
+    """The verdicts that were a fail."""
 
     agent_runs: int = 0
     spent_nanousd: int = 0
@@ -119,6 +123,9 @@ class Loop:
     def last_finding(self) -> Verification | None:
         """The newest verification, or else the checks before any agent."""
         return self.verifications[-1] if self.verifications else self.checked
+
+    def has_refused(self, tree: str) -> bool:
+        return sum(each.tree == tree for each in self.objections) >= _FAILS_THAT_STAND
 
     def passes(self, checked: e.LoopChecked) -> bool:
         return checked.passed == self.started.checks and not checked.unsettled + checked.protected

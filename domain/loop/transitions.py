@@ -3,7 +3,8 @@
 The writer, audit and replay all run it. It judges from event fields alone, and raises
 `IllegalEvent` before it changes anything. These rules keep `complete` honest:
 
-1. A verifier is called only once every check has passed with no protected path changed.
+1. A verifier is called only once every check has passed with no protected path changed,
+   and never on a tree that has failed twice.
 2. A verdict is on the tree of those checks, which the verifier left as it was.
 3. A pass meets every criterion and keeps every boundary.
 4. A completion follows a pass, and names the same tree.
@@ -59,7 +60,7 @@ def _check(loop: Loop, event: e.LoopChecked) -> None:
     if loop.step is Step.SURVEY:
         loop.step, loop.iteration_tree = Step.IMPLEMENT, event.tree
         loop.doom = e.Defeat.CHECK_CANNOT_START if event.cannot_start else None
-    elif loop.passes(event):
+    elif loop.passes(event) and not loop.has_refused(event.tree):
         loop.step = Step.VERIFY
     else:
         _fail_verification(loop, event)
@@ -124,6 +125,7 @@ def _judge(loop: Loop, event: e.LoopJudged) -> None:
         loop.step = Step.COMPLETE
         loop.verifications.append(event)
     else:
+        loop.objections.append(event)
         _fail_verification(loop, event)
 
 

@@ -16,6 +16,7 @@ _RUNNER_FILE = re.compile(
       conftest\.py | \.?pytest\.(ini|toml) | tox\.ini | noxfile\.py | (site|user)customize\.py
     | (pytest|unittest)\.py | \.coveragerc | \.rspec | \.mocharc\..+ | \.nycrc.* | phpunit\.xml.*
     | (jest|vitest|playwright|cypress|karma|ava)\.(config|conf|setup|workspace)\..+ | nextest\.toml
+    | ralph\.toml
     """,
     re.VERBOSE,
 )

@@ -33,7 +33,7 @@ _DEFEATS = {
     e.Defeat.STALLED: "it stalled",
     e.Defeat.WALL_LIMIT: "it reached its wall limit",
     e.Defeat.DOLLAR_LIMIT: "it reached its dollar limit",
-    e.Defeat.VERIFIER_EDITED: "the verifier changed the files",
+    e.Defeat.VERIFIER_EDITED: "files changed while the verifier ran",
     e.Defeat.CHECK_CANNOT_START: "a check cannot start",
 }
 
@@ -51,7 +51,12 @@ def _started(event: e.LoopStarted, _: Scene) -> Said:
 
 def _goal(started: e.LoopStarted) -> str:
     criteria = f"{started.criteria:,} {'criterion' if started.criteria == 1 else 'criteria'}"
-    return listed([count_of(started.checks, "check"), criteria, _boundaries(started.boundaries)])
+    parts = {
+        count_of(started.checks, "check"): started.checks,
+        criteria: started.criteria,
+        _boundaries(started.boundaries): started.boundaries,
+    }
+    return listed([words for words, count in parts.items() if count]) or "the task alone"
 
 
 def _boundaries(count: int) -> str:
@@ -108,9 +113,10 @@ def _judged(event: e.LoopJudged, scene: Scene) -> Said:
         return Tone.SETBACK, "The verifier gave no valid verdict, which is no pass and no fail."
     started = scene.loops.get(event.loop)
     met = f"{event.criteria_met:,} of {started.criteria:,}" if started else event.criteria_met
+    counts = f": {met} criteria met, and {_boundaries(event.boundaries_kept)} kept"
+    had_questions = not started or started.criteria or started.boundaries or event.boundaries_kept
     return Tone.GOOD if event.verdict == "pass" else Tone.SETBACK, (
-        f"The verdict on tree {event.tree[:12]} is {event.verdict}: {met} criteria met, and "
-        f"{_boundaries(event.boundaries_kept)} kept."
+        f"The verdict on tree {event.tree[:12]} is {event.verdict}{counts * bool(had_questions)}."
     )
 
 

@@ -94,7 +94,10 @@ def test_file_that_the_user_edited_during_a_halt_is_the_users_until_committed(
 ):
     work = begin(repo.root, "a")
     repo.sh(f"echo mine >> calc.py; {then}")
-    assert work.set_aside(work.baseline.tree) == ["calc.py"]
+    now = work.snapshot()
+    edits = work.edits_since(work.baseline.tree, now)
+    assert [edit.path for edit in edits] == ["calc.py"]
+    work.set_aside(edits, now)
     repo.sh("echo fix >> calc.py")
     assert isinstance(built(work), Commit) == is_committed
 

@@ -187,6 +187,8 @@ def _usage(result: JsonObject) -> Usage | None:
 
 
 def _action(tool: object, arguments: object) -> str:
+    if tool == "StructuredOutput":
+        return "giving its verdict"
     given = members(arguments)
     subject = given.get("command") or given.get("file_path") or given.get("pattern")
     return f"{words(tool)} {words(subject)}"

@@ -18,7 +18,7 @@ class CommandAgent:
     reports_cost = False
 
     def problem(self) -> str | None:
-        return None if self.command.strip() else "the agent's command is empty"
+        return None
 
     def permissions(self, role: Role, *, allow_shell: bool) -> str:
         return "do whatever you can: Ralph does not confine a command"

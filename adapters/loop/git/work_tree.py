@@ -58,7 +58,7 @@ class WorkTree:
         self.by_products.paths |= {path for path in paths if path not in self.paths_at_start}
 
     def keep(self, tree: str, name: str) -> str:
-        """Hold a snapshot under a ref, such as `3-fixing`, and return the ref."""
+        """Hold a snapshot under a ref, such as `3-fixer-1a2b3c4d`, and return the ref."""
         ref = f"{self.baseline.refs}/{name}"
         self.git.keep(ref, tree, self.baseline.head)
         return ref
@@ -108,20 +108,19 @@ class WorkTree:
         staged = self.git.records("diff-index", "--cached", "--name-only", self.baseline.staged)
         return sorted(map(text, on_disk | self.users_paths_at_start.intersection(staged)))
 
-    def set_aside(self, stopped: str) -> list[str]:
-        """Take what has changed since the snapshot `stopped` as the user's, and name it.
+    def edits_since(self, stopped: str, now: str) -> list[Change]:
+        """An edit of a file that the loop had already changed is a part of the loop's work."""
+        own = {change.path for change in self.changes(self.users_tree, stopped)}
+        return [change for change in self.changes(stopped, now) if change.path not in own]
 
-        An edit of a file that the loop had already changed is a part of the loop's work.
-        """
-        own = {entry.path for entry in self.own_entries(stopped)}
-        edits = [e for e in self._differences(stopped, self.snapshot()) if e.path not in own]
-        if edits:
-            with self.git.private_index() as (private, _):
-                private.run("read-tree", self.users_tree)
-                private.stage(edits)
-                self.users_tree = private.line("write-tree")
-            self.keep(self.users_tree, _USERS_REF)
-        return [text(entry.path) for entry in edits]
+    def set_aside(self, edits: Iterable[Change], now: str) -> None:
+        """Take these files, as the snapshot `now` has them, for the user's."""
+        paths = {edit.path for edit in edits}
+        with self.git.private_index() as (private, _):
+            private.run("read-tree", self.users_tree)
+            private.stage(entry for entry in self.own_entries(now) if text(entry.path) in paths)
+            self.users_tree = private.line("write-tree")
+        self.keep(self.users_tree, _USERS_REF)
 
     @cached_property
     def users_tree(self) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 
@@ -191,6 +192,14 @@ def test_ralphs_own_files_in_the_work_tree_are_not_the_work(project, monkeypatch
     assert not [name for name in ("keys/", "ledger.db", "nohup.out") if name in saved]
 
 
+def test_a_log_that_tee_writes_in_the_work_tree_is_not_the_work(project):
+    tee = subprocess.Popen(["tee", "loop.log"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    with tee:
+        assert start(*arguments(), stdout=tee.stdin, stderr=tee.stdin).wait() == 0
+    assert "running the verifier" in project.read("loop.log")
+    assert project.git("show", "--format=", "--name-only") == "calc.py"
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [
@@ -200,13 +209,18 @@ def test_ralphs_own_files_in_the_work_tree_are_not_the_work(project, monkeypatch
         (("loop", "--resume"), "nothing to resume"),
         (("loop", "--resume", "--check", "true"), "frozen"),
         (arguments(FIX, PASSES, "--max-usd", 5), "whose cost is known"),
-        (arguments(FIX, PASSES, "--max-iterations", 0), "max_iterations"),
+        (arguments(FIX, PASSES, "--max-iterations", 0), "--max-iterations"),
         (arguments(FIX, PASSES, "--timeout", "nan"), "timeout"),
         (arguments(FIX, PASSES, "--spec", "absent.md"), "absent.md"),
         (arguments(FIX, PASSES, "--protect", "../up"), "--protect"),
         (arguments(FIX, PASSES, "--out", "calc.py/out"), "--out"),
         (arguments(check=" "), "--check is empty"),
         (arguments(check="no-such-runner -q"), "no program no-such-runner"),
+        (arguments(check="CI=1 no-such-runner && true"), "no program no-such-runner"),
+        (arguments(FIX, PASSES, "--check", "no-such-linter"), "no program no-such-linter"),
+        (arguments(check="./calc.py"), "make it executable"),
+        (arguments(check="true 'unclosed"), "cannot read it"),
+        (arguments(FIX, "no-such-verifier"), "--verifier-cmd 'no-such-verifier'"),
     ],
 )
 def test_bad_usage_is_named_and_changes_nothing(project, given, message):
@@ -215,8 +229,13 @@ def test_bad_usage_is_named_and_changes_nothing(project, given, message):
     assert project.git("for-each-ref", "refs/ralph") == ""
 
 
-def test_a_check_that_cannot_start_refuses_the_loop(project):
-    assert "no-such-runner" in loop(check="cd . && no-such-runner -q", expect=2).err
+def test_a_check_may_run_what_an_earlier_one_builds(project):
+    loop(FIX, PASSES, "--check", "./built", check="echo true > built && chmod +x built")
+
+
+def test_a_check_that_proves_unable_to_start_fails_the_loop_before_any_agent(project):
+    done = loop(check="cd . && no-such-runner -q", expect=1).json
+    assert (done["cause"], "no-such-runner" in done["reason"]) == ("check_cannot_start", True)
     assert roles() == []
     assert "consumed_by" not in project.read(".oh-my-pi/state/deep-interview-calc.json")
     assert not ralph("status").json["loop"]["active"]

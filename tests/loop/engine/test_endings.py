@@ -198,6 +198,17 @@ def test_what_the_user_does_during_a_halt_is_never_committed(project, tmp_path):
     assert {" M test_calc.py", "?? diary"} <= set(project.status())
 
 
+def test_no_agent_is_told_to_undo_what_the_user_did_during_a_halt(project, tmp_path):
+    loop(f"[ -e {tmp_path}/ready ] || exit 127; {FIX}", PASSES, "--protect", "test_*", expect=4)
+    project.sh(f": > {tmp_path}/ready; echo '# mine' | tee ralph.toml >> test_calc.py")
+    before = events()
+    assert "was stopped: test_calc.py;" in ralph("loop", "--resume", expect=2).err
+    assert events() == before
+    project.sh("git checkout -q test_calc.py")
+    assert ralph("loop", "--resume").json["changed"] == ["calc.py"]
+    assert project.read("ralph.toml") == "# mine\n"
+
+
 def test_the_head_is_anchored_on_a_timer_and_at_the_end(project, tmp_path):
     anchors = tmp_path / "anchors"
     anchors.mkdir()

@@ -157,3 +157,32 @@ def test_without_a_brief_it_says_reduced_fidelity_before_any_agent(project):
     ran = ralph("loop", "Fix add()", *agents)
     assert ran.err.index("reduced fidelity") < ran.err.index("running the implementer")
     assert state(project)["fidelity"] == ralph("status").json["loop"]["fidelity"] == "reduced"
+
+
+def test_a_tree_that_failed_twice_is_not_put_to_a_verifier_again(project, tmp_path):
+    fails = says(verdict(NG_1="YES"))
+    third_passes = (
+        f"if mkdir {tmp_path}/1 || mkdir {tmp_path}/2; "
+        f"then cat > {tmp_path}/verifier; {fails}; else {PASSES}; fi"
+    )
+    agent = f"cat > {tmp_path}/$RALPH_ROLE; {FIX}"
+    done = loop(agent, third_passes, "--max-iterations", 2, expect=1).json
+    assert (roles().count("verifier"), "files twice" in done["reason"]) == (2, True)
+    assert progress(project)[-1]["boundary_violations"] == ["NG-1: the diff"]
+    assert "failed these very files" in (tmp_path / "verifier").read_text()
+    for role in ("verifier", "fixer"):
+        assert "NG-1 was violated: the diff" in (tmp_path / role).read_text()
+
+
+def test_the_next_verifier_is_shown_the_objection_to_the_work_before_the_fix(project):
+    fails = says(verdict("fail"))
+    reminded = f"if grep -q 'failed an earlier state'; then {PASSES}; else {fails}; fi"
+    loop(f"{FIX}; echo $RALPH_ROLE > notes", reminded, *ONCE)
+
+
+def test_an_agent_may_write_ralphs_settings_only_when_the_task_names_them(project):
+    agent = f"{FIX}; echo '# mine' > ralph.toml"
+    assert "protected paths changed: ralph.toml" in loop(agent, PASSES, *ONCE, expect=1).err
+    project.sh("rm ralph.toml; git checkout -q calc.py")
+    asked = ralph("loop", "Add a ralph.toml", "--agent-cmd", agent, "--verifier-cmd", PASSES)
+    assert asked.json["changed"] == ["calc.py", "ralph.toml"]
