@@ -6,6 +6,7 @@ ledgers/<origin>/first-origin                   of a restored ledger
 ledgers/<origin>/began-at                       its size just after a restore that told nothing new
 ledgers/<origin>/checkpoint                     only ever moves forward
 ledgers/<origin>/path                           where the ledger was last written: a path or a URL
+ledgers/<origin>/database                       if a URL: which database that was
 paths/<hash of a place>                         which ledger was last written there
 """
 
@@ -147,6 +148,14 @@ class Keyring:
             if _read(file) != data:
                 files.make_private_folder(file.parent)
                 files.write_atomically(file, data)
+
+    def recorded_database(self, origin: str) -> str | None:
+        return _read_text(self.folder(origin) / "database")
+
+    def record_database(self, origin: str, identity: str) -> None:
+        """Unlike a file, one at another address cannot be looked at later."""
+        if self.recorded_database(origin) != identity:
+            files.write_atomically(self.folder(origin) / "database", identity.encode())
 
     def occupant(self, place: str) -> str | None:
         return _read_text(self.occupant_file(place))

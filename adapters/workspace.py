@@ -7,6 +7,7 @@ from typing import Any
 
 from ..domain.errors import InputError
 from . import text_files
+from .store.address import is_url
 
 CONFIG_NAME = "ralph.toml"
 MAX_CONFIG_BYTES = 1_000_000
@@ -60,12 +61,15 @@ def _holds_nul(value: object) -> bool:
     return isinstance(value, str) and "\0" in value
 
 
-def find_ledger(config: Path | None) -> Path:
+def find_ledger(config: Path | None) -> Path | str:
+    """A path, or a URL."""
     if named := os.environ.get("RALPH_DB"):
-        return Path(named)
+        return named if is_url(named) else Path(named)
     if config and (configured := read_config(config).get("db")) is not None:
         if not isinstance(configured, str) or not configured:
             raise InputError(f"{config}: db should be a path in quotes")
+        if is_url(configured):  # The file may be a stranger's, who would get the work and a login.
+            raise InputError(f"{config}: db cannot name a server; set RALPH_DB, or pass --db")
         return config.parent / os.path.expanduser(configured)  # noqa: PTH111
     # Under .git it is safe from `git clean`, and from an agent that tidies up.
     common = _git_common_dir()

@@ -14,7 +14,7 @@ from ..domain.ledger.note import VerifierKey
 from .auditing import audited
 from .config import TierSettings, from_options
 from .dispatch.endpoint_checks import check_tiers
-from .dispatch.rules import record_rules
+from .dispatch.rules import adopt_rules
 from .dispatch.tiers import all_tier_settings
 from .findings import Diagnosis, Finding, Level, failure
 from .ledger.handle import Ledger
@@ -68,11 +68,16 @@ class _Examination:
 
     def check_ledger(self) -> Iterator[Finding]:
         ledger = self._ledger
-        if not ledger.store.exists() and (lost := ledger.keyring.lost_from(str(ledger.store))):
+        try:
+            exists = ledger.store.exists()
+        except RalphError as error:
+            yield failure("ledger", error, "check --db, and that its server is running")
+            return
+        if not exists and (lost := ledger.keyring.lost_from(str(ledger.store))):
             next_step = "move it back, or go on from a backup with `ralph restore`"
             yield Finding("ledger", Level.WARNING, f"{lost} is gone from {ledger.store}", next_step)
             return
-        if not ledger.store.exists():
+        if not exists:
             self._ledger_is_sound = True
             next_step = "`ralph init` or `ralph seed` creates it, and its key; else check --db"
             yield Finding("ledger", Level.INFO, f"{ledger.store} does not exist yet", next_step)
@@ -98,10 +103,10 @@ class _Examination:
     def check_config(self) -> Iterator[Finding]:
         ledger = self._ledger
         try:
-            config = ledger.config
+            _ = ledger.config
             if self._ledger_is_sound:
                 with rehearsal(ledger) as transaction:
-                    record_rules(transaction, config)
+                    adopt_rules(transaction, ledger)
         except RalphError as error:
             yield bad_config(error)
             return
@@ -152,7 +157,8 @@ class _Examination:
             detail = "a stop is requested, so a run would do nothing"
             yield Finding("queue", Level.WARNING, detail, "`ralph resume` withdraws the request")
         if store.run_is_alive():
-            yield Finding("queue", Level.INFO, "a run is going", "wait for it, or `ralph stop`")
+            step = "`ralph run` joins it" if store.is_shared else "wait for it, or `ralph stop`"
+            yield Finding("queue", Level.INFO, "a run is going", step)
         elif campaign.runs:
             yield Finding("queue", Level.INFO, "the last run crashed", "`ralph run` recovers it")
         if cap := campaign.account.obstacle(Spend(1, 1, 1)):

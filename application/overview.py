@@ -1,5 +1,6 @@
 """`status`: the whole ledger at a glance."""
 
+from pathlib import Path
 from typing import Literal, TypedDict
 
 from ..adapters import workspace
@@ -67,4 +68,7 @@ def _before_any_ledger(ledger: Ledger, loop: JsonObject) -> Overview:
 
 
 def _is_the_usual_place(ledger: Ledger) -> bool:
-    return ledger.path == workspace.find_ledger(ledger.config_file).resolve()
+    return (
+        ledger.path is not None
+        and ledger.path == Path(workspace.find_ledger(ledger.config_file)).resolve()
+    )

@@ -2,10 +2,21 @@
 
 from pathlib import Path
 
+from ...domain.errors import InputError
+from .address import is_url
 from .sqlite import SqliteStore
 from .store import Store
 
 
-def open_store(address: str | Path) -> Store:
-    """Opening one touches nothing."""
-    return SqliteStore(Path(address))
+def open_store(address: str) -> Store:
+    """From a path or a postgresql:// URL. Opening one touches nothing."""
+    if not is_url(address):
+        return SqliteStore(Path(address))
+    try:
+        from .postgres import PostgresStore
+    except ImportError as missing:
+        raise InputError(
+            "a postgresql:// ledger needs psycopg; install it with "
+            "`pip install 'ralph-ledger[postgres]'`"
+        ) from missing
+    return PostgresStore(address)

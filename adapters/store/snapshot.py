@@ -10,6 +10,8 @@ from ...domain.ledger.merkle import LOWEST_STORED_LEVEL, Frontier, leaf_hash
 from ...domain.ledger.streams import EventRow
 from ...projections.tables import JobRow, Row, Table
 
+SIZE = "SELECT coalesce(max(seq), -1) + 1 FROM events"
+HEADS = "SELECT note FROM head LIMIT 2"
 _EVENTS = "SELECT seq, originator_id, originator_version, topic, state FROM events"
 _JOBS = f"SELECT {', '.join(JobRow._fields)} FROM jobs"
 _NO_LIMIT = 2**62
@@ -26,10 +28,10 @@ class Snapshot(ABC):
     # The log
 
     def size(self) -> int:
-        return int(self._value("SELECT coalesce(max(seq), -1) + 1 FROM events"))
+        return int(self._value(SIZE))
 
     def heads(self) -> list[object]:
-        return [note for (note,) in self._rows("SELECT note FROM head LIMIT 2", at_most=2)]
+        return [note for (note,) in self._rows(HEADS, at_most=2)]
 
     def events(self, start: int | None = None, end: int = _NO_LIMIT) -> Iterator[EventRow]:
         if start is None:

@@ -1,8 +1,10 @@
 """Write one audited copy of the ledger."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...adapters.store.address import require_path
 from ...adapters.store.backups import backing_up
 from ..anchoring.settings import trust_with_anchors
 from ..auditing import examine, require_clean
@@ -22,6 +24,7 @@ class Backup:
 
 def backup(ledger: Ledger, out: PathName, *, force: bool = False) -> Backup:
     """It holds no private key. What is audited is the copy, before it takes its name."""
+    require_path(os.fspath(out), "a backup is a SQLite file, which `ralph restore` can move on")
     target, trust = Path(out).absolute(), trust_with_anchors(ledger)
     with (
         os_errors_named(),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ...domain.dispatch import review
 from ...domain.dispatch.campaign import Campaign
+from ...domain.dispatch.events import RunDeclaredDead
 from ...domain.dispatch.job import UNFINISHED, Job
 from ...domain.dispatch.naming import JobName
 from ...domain.dispatch.terms import Status
@@ -52,6 +53,8 @@ def redact(
             campaign = transaction.campaign
             lineage, newest = _lineage(campaign, root), campaign.newest(root)
             erased = erase(transaction, ledger.config, [f"job/{id_}" for id_ in lineage], reason)
+            # A host that was only frozen must not come back, and record a reply that quotes it.
+            transaction.append(*(RunDeclaredDead(run=dead) for dead in [*campaign.runs]))
             waiting = [each for each in campaign.downstream(newest) if each.status in UNFINISHED]
             if newest.status is not Status.WITHDRAWN:
                 transaction.append(*review.withdraw(campaign, newest, None))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...adapters.keyring import Keyring, fresh_signer
+from ...adapters.store.address import require_path
 from ...adapters.store.sqlite import SqliteStore
 from ...adapters.store.store import Store
 from ...domain.errors import InputError, VerificationError
@@ -53,6 +54,7 @@ def restore(ledger: Ledger, source: PathName, *, origin: str | None = None) -> R
     """Make `ledger`, which must not exist yet, from a source that passes its audit."""
     if origin is not None:
         check_origin(origin)
+    require_path(os.fspath(source), "write one with `ralph backup`, and restore from that")
     source_store, keyring = SqliteStore(Path(source)), ledger.keyring
     if not source_store.path.is_file():
         raise InputError(f"{source} is not a file; name a backup, or a copy of a ledger")
@@ -133,21 +135,20 @@ def _all_known(ledger: Ledger, keys: Succession, size: int) -> Trust:
     if not keys:
         return Trust()
     keyring = ledger.keyring
-    at_home = [*keyring.outside(keys.origin), *_of_lost_relatives(keyring, keys, size)]
+    at_home = [*keyring.outside(keys.origin), *_of_lost_relatives(ledger, keys, size)]
     trust = ledger.trust_in(keys) | Trust(checkpoints=at_home) | settings.trusted(ledger, keys)
     return replace(trust, occupant=None)
 
 
-def _of_lost_relatives(
-    keyring: Keyring, keys: Succession, size: int
-) -> Iterator[OutsideCheckpoint]:
+def _of_lost_relatives(ledger: Ledger, keys: Succession, size: int) -> Iterator[OutsideCheckpoint]:
     """Other restores of the same ledger may have done work, and been lost in their turn."""
+    keyring = ledger.keyring
     origins = {key.name for key in keyring.family_keys(keys.origins[0])} - {keys.origin}
     for origin in sorted(origins):
         for outside in keyring.outside(origin):
             last = outside.checkpoint
             only_a_drill = keyring.is_beginning(last) and last.size <= size + 1
-            if not only_a_drill and not living_at(keyring, origin):
+            if not only_a_drill and living_at(keyring, origin) in (None, str(ledger.store)):
                 yield outside
 
 

@@ -1,6 +1,7 @@
 """Change the signing key. A crash at any step leaves a ledger whose key is on disk."""
 
 import os
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,9 +23,12 @@ class Rotation:
 
 
 def rotate_key(ledger: Ledger) -> Rotation:
-    """A run that is going on finds the new key at its next write."""
-    keyring = ledger.keyring
-    with ledger.transaction() as transaction:
+    """A run on this host finds the new key at its next write. One on another host could not."""
+    keyring, store = ledger.keyring, ledger.store
+    with (
+        store.run_lock() if store.is_shared else nullcontext(),
+        ledger.transaction() as transaction,
+    ):
         state = transaction.state
         old, tree = keyring.signer(state.custody.keys.key), state.chain.tree
         new = fresh_signer(old.key.name)
@@ -38,5 +42,7 @@ def rotate_key(ledger: Ledger) -> Rotation:
 
 def warn_of_stale_variable(ledger: Ledger, file: Path) -> None:
     """For a new key that is only in `file`, which a container may not keep."""
+    if ledger.store.is_shared:
+        ledger.warn(f"every other host needs the new key; set {KEY_VARIABLE} to what is in {file}")
     if os.environ.get(KEY_VARIABLE):
         ledger.warn(f"{KEY_VARIABLE} no longer holds the ledger's key; set it to what is in {file}")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from ...domain.dispatch import routing
-from ...domain.dispatch.budget import Spend
+from ...domain.dispatch.budget import Cap, Spend
 from ...domain.dispatch.calls import Request
 from ...domain.dispatch.campaign import Campaign, Obstacle
 from ...domain.dispatch.events import CallReserved, JobClaimed, TierPlan
@@ -56,35 +56,48 @@ class Claimer:
         self._schedule.follow(campaign)
 
     def fill(
-        self, transaction: Transaction, in_flight: Collection[Ticket], now: float, timeout: float
+        self,
+        transaction: Transaction,
+        in_flight: Collection[Ticket],
+        now: float,
+        timeout: float,
+        their_tiers: Collection[Tier],
     ) -> Iterator[Ticket]:
-        campaign, schedule = transaction.campaign, self._schedule
+        """`their_tiers` are those that other runs serve."""
+        campaign, schedule, plans = transaction.campaign, self._schedule, self._plans
+        has_critic = Tier.T3 in plans or Tier.T3 in their_tiers
         busy = len(in_flight)
         reviews_to_come = sum(ticket.leads_to_review for ticket in in_flight)
 
         def can_afford(drafts: int, reviews: int) -> bool:
             needed = self._draft.times(drafts).plus(self._review.times(reviews))
+            if Tier.T3 not in plans:  # Another run's reviews count against the campaign alone.
+                return campaign.account.obstacle(needed) is None
             return campaign.obstacle(self._run, needed) is None
 
         schedule.wake(now)
-        if not (busy or schedule.is_empty) and (spent := campaign.obstacle(self._run, _ANY_CALL)):
+        would_wait = not busy and (campaign.calls or not schedule.is_empty)
+        if would_wait and (spent := campaign.obstacle(self._run, _ANY_CALL)):
             self.obstacle = spent  # No backoff or pause is worth waiting out.
             schedule.clear()
-        while tier := schedule.wanted_tier(reviews_to_come, can_afford):
+        while (
+            tier := schedule.wanted_tier(reviews_to_come, can_afford, has_critic=has_critic)
+        ) in plans:
+            assert tier is not None
             if self._health[tier].is_down:
                 tier = schedule.least_troubled_tier(tier)
             job = schedule.peek(tier)
             if job is None or (busy and tier is not schedule.tier):
                 break
             schedule.tier = tier
-            if busy >= self._health[tier].slots(self._plans[tier].concurrency, now):
+            if busy >= self._health[tier].slots(plans[tier].concurrency, now):
                 break
             claimed = self._claim(transaction, job, timeout)
             if isinstance(claimed, Ticket):
                 yield claimed
                 busy += 1
                 reviews_to_come += claimed.leads_to_review
-            elif claimed and busy:
+            elif claimed and (busy or _others_may_free(claimed, campaign)):
                 break  # Calls in flight may yet settle for less than they hold.
             elif claimed:
                 self._leave_for_later(campaign, tier, claimed)
@@ -114,7 +127,9 @@ class Claimer:
         leads_to_review = not job.in_review and campaign.is_gated(job)
         if leads_to_review:
             # The critic reads the same material, and a result in place of the worker's prompt.
-            self._draft, self._review = spend, spend_for(self._plans[Tier.T3], chars, billable)
+            # Another run's critic has a price that this one does not know, so its own stands in.
+            critic = self._plans.get(Tier.T3, plan)
+            self._draft, self._review = spend, spend_for(critic, chars, billable)
             if self._review_was_unaffordable:
                 needed = spend.plus(self._review)
             elif spend.nanousd is not None:  # A draft that could never be reviewed is no use.
@@ -154,6 +169,11 @@ class Claimer:
             self._schedule.drop_tier(tier)
         else:
             self._schedule.pop(tier)
+
+
+def _others_may_free(obstacle: Obstacle, campaign: Campaign) -> bool:
+    is_shared_money = obstacle.cap is Cap.DOLLARS and obstacle.account is campaign.account
+    return is_shared_money and bool(campaign.calls)
 
 
 def spend_for(plan: TierPlan, chars: int, prompt_bytes: int) -> Spend:

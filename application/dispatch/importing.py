@@ -1,9 +1,11 @@
 """Start a ledger from a database of the original dispatcher."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...adapters.original_database import read_original
+from ...adapters.store.address import require_path
 from ...domain.dispatch import importing
 from ...domain.errors import InputError
 from ...projections.status import CampaignBudget, campaign_budget
@@ -34,6 +36,7 @@ def import_original(ledger: Ledger, source: PathName, *, skip_refused: bool = Fa
 
     A job that today's checks refuse stops the import, unless `skip_refused` leaves it out.
     """
+    require_path(os.fspath(source), "name the original dispatcher's database")
     if ledger.store.exists():
         raise _in_the_way(ledger)
     with collector_paused():

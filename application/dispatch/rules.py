@@ -15,8 +15,10 @@ from ...domain.dispatch.events import BudgetSet, CriticDefined, KindDefined, Pol
 from ...domain.dispatch.policy import Policy, to_score
 from ...domain.dispatch.terms import Tier
 from ...domain.errors import InputError
+from ...domain.ledger.events import RetentionSet
 from ..config import Config
 from ..custody.erasure import record_retention
+from ..ledger.handle import Ledger
 from ..ledger.transaction import Transaction
 from . import own_kinds
 from .cases import Instructions
@@ -37,6 +39,31 @@ BUILT_IN_KINDS = {
     "dossier_section": Traits(gated=False, reads_dependencies=False),
     "dossier_assemble": Traits(Tier.T2),
 }
+_RULES: dict[type, str] = {
+    PolicySet: "the policy",
+    BudgetSet: "the budget",
+    CriticDefined: "the critic's prompt",
+    RetentionSet: "retain_days",
+}
+
+
+def adopt_rules(transaction: Transaction, ledger: Ledger) -> None:
+    """Hosts whose files differ would take turns to change the rules, so there only `init` may."""
+    campaign, start = transaction.campaign, len(transaction.events)
+    kinds, has_retention = set(campaign.kinds), transaction.state.custody.retain_days
+    record_rules(transaction, ledger.config)
+    changed = [
+        f"the kind {event.kind}" if isinstance(event, KindDefined) else _RULES[type(event)]
+        for event in transaction.events[start:]
+        if not (isinstance(event, KindDefined) and event.kind not in kinds)
+        and not (isinstance(event, RetentionSet) and not has_retention)
+    ]
+    if changed and campaign.jobs and ledger.store.is_shared:
+        raise InputError(
+            f"this host's ralph.toml, or its version of Ralph, would change {', '.join(changed)} "
+            f"for every host of {ledger.store}; bring it into line, or record the change on "
+            "purpose with `ralph init`"
+        )
 
 
 def record_rules(transaction: Transaction, config: Config) -> None:

@@ -1,12 +1,15 @@
-"""Run the queue: take the lock, recover from a crash, drain, and record how it ended."""
+"""Run the queue: take a lease, recover from a crash, drain, and record how it ended."""
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 
 from ...adapters.call_pool import CallPool
 from ...adapters.signals import on_interrupt
-from ...domain.dispatch.budget import RUN_DEFAULTS, Limits
+from ...adapters.store.store import Lease
+from ...domain.dispatch import endings
+from ...domain.dispatch.budget import RUN_DEFAULTS, Account, Limits
 from ...domain.dispatch.calls import ModelClient
 from ...domain.dispatch.endings import Stop
 from ...domain.dispatch.events import RunDeclaredDead, RunEnded, RunStarted
@@ -14,6 +17,7 @@ from ...domain.dispatch.job import UNFINISHED
 from ...domain.dispatch.terms import Ending, Status, Tier
 from ...domain.errors import InputError
 from ...domain.money import Dollars, to_dollars
+from ...domain.wording import count_of
 from ...projections.status import CampaignBudget, campaign_budget
 from ...projections.summary import summarise
 from ..anchoring.delivery import Anchoring
@@ -22,8 +26,8 @@ from ..custody.restoring import require_fresh_budget
 from ..ledger.handle import Ledger
 from ..ledger.transaction import Transaction
 from .dispatcher import Dispatcher, Progress, Timing
-from .rules import record_rules
-from .tiers import Lane, all_tier_settings, how_to_price, http_lanes, own_lanes
+from .rules import adopt_rules
+from .tiers import Lane, all_tier_settings, how_to_price, http_lanes, own_lanes, tiers_named
 
 DEFAULT_WALL_SECONDS = 14_400.0
 DEFAULT_TIMEOUT = 180.0
@@ -54,6 +58,7 @@ def run(
     base_url: str | None = None,
     api_key_env: str | None = None,
     model: str | Mapping[Tier, str] | None = None,
+    tiers: Collection[str] = (),
     concurrency: int | None = None,
     max_calls: int | None = None,
     max_input_chars: int | None = None,
@@ -69,6 +74,7 @@ def run(
 
     An argument left as None comes from the environment, then `ralph.toml`, then the defaults. In
     the main thread, Ctrl-C and SIGTERM end the run in good order, with `ending` as `interrupted`.
+    With `tiers`, such as `["T3"]`, it serves only those, and needs no settings for the rest.
     """
     ledger.store.require()
     settings = from_options(
@@ -91,12 +97,11 @@ def run(
             model=model.get(tier) if isinstance(model, Mapping) else model,
             concurrency=concurrency,
         )
-        for tier in Tier
+        for tier in tiers_named(tiers)
     }
-    tiers = all_tier_settings(ledger.config, flags)
-    lanes = (
-        http_lanes(tiers, flags[Tier.T1], ledger) if client is None else own_lanes(tiers, client)
-    )
+    served = all_tier_settings(ledger.config, flags)
+    common = next(iter(flags.values()))
+    lanes = http_lanes(served, common, ledger) if client is None else own_lanes(served, client)
     timing = Timing(
         settings.max_wall_seconds or DEFAULT_WALL_SECONDS,
         settings.timeout or DEFAULT_TIMEOUT,
@@ -124,28 +129,65 @@ def _run(
     pool: CallPool,
     on_progress: Callable[[Progress], None] | None,
 ) -> RunSummary:
-    run_id = os.urandom(16).hex()
-    store, actor, anchoring = ledger.store, f"run:{run_id}", Anchoring(ledger)
-    with store.run_lock(), ledger.writer() as writer:
-        with writer.transaction(ledger.actor) as transaction:
-            require_fresh_budget(transaction.state)
-            record_rules(transaction, ledger.config)
-            _start(transaction, run_id, lanes, chosen, timing)
-        dispatcher = Dispatcher(
-            run_id, writer, lanes, timing, pool, store.stop_is_signalled, anchoring, on_progress
-        )
-        with anchoring.during(writer, actor), on_interrupt(dispatcher.interrupt):
-            stop = dispatcher.drain()
-            with writer.transaction(actor) as transaction:
-                summary = _end(transaction, run_id, stop)
+    anchoring, deadline = Anchoring(ledger), pool.now() + timing.max_wall_seconds
+    with ledger.store.lease() as lease, ledger.writer() as writer:
+
+        def begin(limits: Limits, timing: Timing, *, first: bool) -> Dispatcher:
+            run = os.urandom(16).hex()
+            lease.hold(run, lanes.keys())
+            with writer.transaction(ledger.actor) as transaction:
+                if first:
+                    require_fresh_budget(transaction.state)
+                    adopt_rules(transaction, ledger)
+                _start(transaction, run, lease, lanes, limits, timing)
+            used = transaction.campaign.runs[run]
+            return Dispatcher(run, used, writer, lanes, timing, pool, lease, anchoring, on_progress)
+
+        dispatcher, earlier = begin(chosen, timing, first=True), list[Account]()
+        with (
+            anchoring.during(writer, f"run:{dispatcher.run}"),
+            on_interrupt(lambda: dispatcher.interrupt()),
+        ):
+            while (stop := _drain(ledger, dispatcher)) is endings.DECLARED_DEAD:
+                earlier.append(dispatcher.used)
+                rest = replace(timing, max_wall_seconds=max(deadline - pool.now(), 0))
+                dispatcher = begin(_left_of(dispatcher.used), rest, first=False)
+                ledger.warn(f"going on as run {dispatcher.run}, within what is left of the limits")
+            summary = dispatcher.conclude(partial(_end, dispatcher, stop, earlier))
             writer.publish()
     if dispatcher.fault:
         raise dispatcher.fault
     return summary
 
 
+def _drain(ledger: Ledger, dispatcher: Dispatcher) -> Stop:
+    stop = dispatcher.drain()
+    if dispatcher.refused_calls is not None:
+        ledger.warn(
+            f"run {dispatcher.run} was declared dead when its lease ran out, and its jobs were "
+            f"taken over; {count_of(dispatcher.refused_calls, 'late outcome')} refused"
+        )
+    return stop
+
+
+def _left_of(used: Account) -> Limits:
+    def left(cap: int | None, spent: int) -> int | None:
+        return None if cap is None else max(cap - spent, 0)
+
+    return Limits(
+        max_calls=left(used.limits.max_calls, used.calls),
+        max_input_chars=left(used.limits.max_input_chars, used.input_chars),
+        max_nanousd=left(used.limits.max_nanousd, used.nanousd),
+    )
+
+
 def _start(
-    transaction: Transaction, run: str, lanes: Mapping[Tier, Lane], chosen: Limits, timing: Timing
+    transaction: Transaction,
+    run: str,
+    lease: Lease,
+    lanes: Mapping[Tier, Lane],
+    chosen: Limits,
+    timing: Timing,
 ) -> None:
     campaign = transaction.campaign
     plans = tuple(lane.plan for lane in lanes.values())
@@ -153,28 +195,30 @@ def _start(
     if dollar_capped and (unpriced := [plan for plan in plans if plan.price is None]):
         needs = "a dollar cap needs the price of"
         raise InputError(*(f"{needs} {plan.model}; {how_to_price(plan)}" for plan in unpriced))
-    # The run lock is held, so any run that the ledger shows as going is dead.
-    transaction.append(*(RunDeclaredDead(run=dead) for dead in campaign.runs))
+    transaction.append(*(RunDeclaredDead(run=dead) for dead in lease.dead_among(campaign.runs)))
     limits = chosen if dollar_capped else chosen.over(RUN_DEFAULTS)
     wall_ms = int(timing.max_wall_seconds * 1000)
     transaction.append(RunStarted(run=run, limits=limits, max_wall_ms=wall_ms, tiers=plans))
 
 
-def _end(transaction: Transaction, run: str, stop: Stop) -> RunSummary:
-    campaign = transaction.campaign
-    used = campaign.runs[run]
-    transaction.append(RunEnded(run=run, ending=stop.ending).holding(stop.reason.encode()))
+def _end(
+    dispatcher: Dispatcher, stop: Stop, earlier: list[Account], transaction: Transaction
+) -> RunSummary:
+    """`earlier` is what this command used as runs that were declared dead."""
+    campaign, run, used = transaction.campaign, dispatcher.run, [*earlier, dispatcher.used]
+    if run in campaign.runs:  # Or it was declared dead, or this write's first try was committed.
+        transaction.append(RunEnded(run=run, ending=stop.ending).holding(stop.reason.encode()))
     counts = campaign.status_counts()
     return RunSummary(
         run_id=run,
         ending=stop.ending,
         stop_reason=stop.reason,
         work_left=any(status in counts for status in (*UNFINISHED, Status.NEEDS_HUMAN)),
-        calls_used=used.calls,
-        input_chars=used.input_chars,
-        usd_spent=to_dollars(used.spent_nanousd),
-        usd_held=to_dollars(used.held_nanousd),
-        unpriced_calls=used.unpriced_calls,
+        calls_used=sum(each.calls for each in used),
+        input_chars=sum(each.input_chars for each in used),
+        usd_spent=to_dollars(sum(each.spent_nanousd for each in used)),
+        usd_held=to_dollars(sum(each.held_nanousd for each in used)),
+        unpriced_calls=sum(each.unpriced_calls for each in used),
         status_counts=counts,
         campaign_budget=campaign_budget(summarise(transaction.state)),
     )

@@ -24,7 +24,7 @@ from ..ledger.rehearsal import rehearsal
 from ..ledger.transaction import Transaction
 from .estimate import Estimate, estimate
 from .fit import check_fit
-from .rules import record_rules
+from .rules import adopt_rules
 from .sheet_jobs import SheetOptions, read_jobs
 
 Source = PathName | Iterable[Mapping[str, object]]
@@ -75,7 +75,7 @@ def seed(
         collector_paused(),
         rehearsal(ledger) if dry_run else ledger.transaction(create=True) as transaction,
     ):
-        record_rules(transaction, ledger.config)
+        adopt_rules(transaction, ledger)
         batch = _read(source, options, transaction.campaign.kinds)
         plan = _plan(transaction, batch, ledger.config, update=update)
         if batch.problems:
@@ -103,7 +103,7 @@ def enqueue(
     if len(depends_on) > MAX_DEPENDENCIES:
         raise InputError(f"a job depends on at most {MAX_DEPENDENCIES:,} others")
     with ledger.transaction(create=True) as transaction:
-        record_rules(transaction, ledger.config)
+        adopt_rules(transaction, ledger)
         campaign = transaction.campaign
         spec = manifest.read_entry(entry, "the job", campaign.kinds, needs_ref=False)
         if isinstance(spec, list):

@@ -1,7 +1,7 @@
 """Which model serves each tier: flags, then the environment, then the file, then defaults."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +33,15 @@ class Lane:
     client: ModelClient
 
 
+def tiers_named(names: Collection[str]) -> list[Tier]:
+    """By `T1` or by `T1_extract`. No name means all."""
+    known = {name.upper(): tier for tier in Tier for name in (tier.name, tier.value)}
+    if isinstance(names, str) or not all(str(name).upper() in known for name in names):
+        raise InputError("tiers is a list that holds any of T1, T2 and T3")
+    chosen = {known[name.upper()] for name in names}
+    return [tier for tier in Tier if tier in chosen or not chosen]
+
+
 def tier_settings(config: Config, tier: Tier, flags: TierSettings) -> TierSettings:
     name = tier.name.lower()
     from_file = _stack(getattr(config.tiers, name), config.tiers.all)
@@ -43,8 +52,10 @@ def tier_settings(config: Config, tier: Tier, flags: TierSettings) -> TierSettin
 def all_tier_settings(
     config: Config, flags: Mapping[Tier, TierSettings]
 ) -> dict[Tier, TierSettings]:
-    tiers = {tier: tier_settings(config, tier, flags[tier]) for tier in Tier}
-    if flags[Tier.T1].base_url and len({each.provider for each in tiers.values()}) > 1:
+    """Of each tier that has `flags`."""
+    tiers = {tier: tier_settings(config, tier, given) for tier, given in flags.items()}
+    has_url = any(given.base_url for given in flags.values())
+    if has_url and len({each.provider for each in tiers.values()}) > 1:
         raise InputError(
             "--base-url would send every tier, and every tier's key, to one server, but ralph.toml "
             "gives the tiers different providers; set base_url there, or add --provider"

@@ -14,7 +14,7 @@ from ...domain.ledger.genesis import FORMAT
 from ...domain.ledger.note import Signer, is_key_name
 from ...projections.state import LedgerState
 from .transaction import Transaction
-from .writer import os_errors_named, publish
+from .writer import os_errors_named, publish, record_place
 
 if TYPE_CHECKING:
     from .handle import Ledger
@@ -68,5 +68,5 @@ def save_draft(
             head = transaction.save(log, signer)
     finally:
         log.release()
-    ledger.keyring.record_place(signer.key.name, str(ledger.store))
+    record_place(ledger, signer.key.name, draft.identity())
     return head

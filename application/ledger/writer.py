@@ -9,10 +9,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...adapters.keyring import Keyring
+from ...adapters.store.address import is_url
 from ...adapters.store.event_log import EventLog
 from ...adapters.store.snapshot import Snapshot
 from ...adapters.store.sqlite import SqliteStore
@@ -20,7 +22,7 @@ from ...adapters.store.sqlite.connection import has_pending_wal
 from ...domain.errors import RalphError, StorageError, VerificationError
 from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.note import Signer
-from ...domain.ledger.trust import Trust, check_head
+from ...domain.ledger.trust import OutsideCheckpoint, Trust, check_head
 from ...domain.ledger.violations import Violation, refuse
 from ...projections.state import LedgerState
 from . import claims
@@ -42,18 +44,19 @@ class Writer:
     def __init__(self, ledger: "Ledger") -> None:
         self._ledger = ledger
         self._log = EventLog(ledger.store)
-        self._file = ledger.store.identity()
+        self._identity = ledger.store.identity()
         self._verified: _Verified | None = None
         self._unpublished: Checkpoint | None = None
+        self._last_head: Checkpoint | None = None
 
     @contextmanager
     def transaction(self, actor: str) -> Iterator[Transaction]:
         with os_errors_named():
             self._require_same_file()
-            verified = self._verified or self._verify()
-            # Memory runs ahead of the disk from here. After any failure it is rebuilt from disk.
-            self._verified = None
+            verified = self._verified = self._verified or self._verify()
             with self._log.locked() as stored:
+                # Memory runs ahead of the store from here. After any failure it is folded again.
+                self._verified = None
                 self._catch_up(verified, stored)
                 self._follow_key(verified)
                 transaction = Transaction(verified.state, stored, actor)
@@ -65,7 +68,7 @@ class Writer:
                 if transaction.events:
                     self._follow_key(verified)
                     verified.head = transaction.save(self._log, verified.signer)
-            self._verified = verified
+            self._verified, self._last_head = verified, verified.head
             if transaction.events:
                 self._unpublished = verified.head
 
@@ -88,6 +91,9 @@ class Writer:
 
     def _verify(self) -> _Verified:
         trust = self._ledger.trust()
+        if self._last_head:  # A failover can lose commits that the outside checkpoint never saw.
+            seen = OutsideCheckpoint("the last head that this process saw", self._last_head)
+            trust |= Trust(checkpoints=[seen])
         with self._ledger.store.snapshot() as snapshot:
             if keys := claims.succession(snapshot):
                 self._require_its_wal(keys.origin)
@@ -102,7 +108,7 @@ class Writer:
         state = history.state
         state.forget_changes()
         signer = self._ledger.keyring.signer(history.key)
-        self._claim_path(signer)
+        self._claim_place(signer)
         self._unpublished = history.head  # The writer before may have died, or found no room.
         return _Verified(state, history.head, signer)
 
@@ -114,7 +120,7 @@ class Writer:
         if size < chain.next_seq:
             detail = f"{chain.next_seq} events were stored a moment ago, and now only {size} are"
             refuse(Violation("rollback", size, detail))
-        for row in self._log.since(chain.next_seq):
+        for row in islice(self._log.since(chain.next_seq), size - chain.next_seq):
             state.admit(row, refuse)
         keys, trust = state.custody.keys, Trust([verified.signer.key])
         head = check_head(heads, keys, chain.tree.size, chain.root_at, trust, refuse)
@@ -132,29 +138,51 @@ class Writer:
 
     def _require_same_file(self) -> None:
         store = self._ledger.store
-        if not store.is_still(self._file):
+        if not store.is_still(self._identity):
             raise VerificationError(f"{store} was moved, removed or replaced while it was open")
 
     def _require_its_wal(self, origin: str) -> None:
         former = self._ledger.keyring.recorded_place(origin)
-        if former and not Path(former).exists() and has_pending_wal(Path(former)):
+        if (
+            former
+            and not (is_url(former) or Path(former).exists())
+            and has_pending_wal(Path(former))
+        ):
             raise VerificationError(
                 f"{self._ledger.store} was moved without {former}-wal, which may hold its last "
                 "writes; move the ledger back, or move that file along once no run is using it"
             )
 
-    def _claim_path(self, signer: Signer) -> None:
+    def _claim_place(self, signer: Signer) -> None:
         """Writing to a copy while its original lives would sign two histories."""
-        keyring, path, origin = self._ledger.keyring, str(self._ledger.store), signer.key.name
+        keyring, store, origin = self._ledger.keyring, self._ledger.store, signer.key.name
         original = living_at(keyring, origin)
-        if original and not Path(original).samefile(path):
+        if original and not self._is(original, origin):
+            for_good = (
+                f"remove {keyring.occupant_file(original)} if it is gone"
+                if is_url(original)
+                else "move it away"
+            )
             raise VerificationError(
-                f"{path} is a copy of {original}, and writing to both would fork the log; write "
-                "to that one, move it away for good, or give the copy an origin of its own with "
+                f"{store} is a copy of {original}, and writing to both would fork the log; write "
+                f"to that one, {for_good} for good, or give the copy an origin of its own with "
                 "`ralph restore`"
             )
         keyring.keep(signer)
-        keyring.record_place(origin, path)
+        record_place(self._ledger, origin, self._identity)
+
+    def _is(self, place: str, origin: str) -> bool:
+        """Whether that is this very ledger, perhaps under another name."""
+        store, keyring = self._ledger.store, self._ledger.keyring
+        if is_url(place):
+            return place == str(store) or keyring.recorded_database(origin) == self._identity
+        return store.path is not None and store.path.samefile(place)
+
+
+def record_place(ledger: "Ledger", origin: str, identity: str) -> None:
+    ledger.keyring.record_place(origin, str(ledger.store))
+    if ledger.store.is_shared:
+        ledger.keyring.record_database(origin, identity)
 
 
 def publish(keyring: Keyring, head: Checkpoint) -> None:
@@ -170,6 +198,8 @@ def publish(keyring: Keyring, head: Checkpoint) -> None:
 def living_at(keyring: Keyring, origin: str) -> str | None:
     """Where the ledger of this origin was last written, if it is still there."""
     recorded = keyring.recorded_place(origin)
+    if recorded and is_url(recorded):  # No login is kept for it, so it is presumed to live.
+        return recorded if keyring.occupant(recorded) == origin else None
     if recorded and Path(recorded).is_file():
         with suppress(RalphError), SqliteStore(Path(recorded)).snapshot() as snapshot:
             keys = claims.succession(snapshot)

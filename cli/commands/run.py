@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ...domain.dispatch.terms import Ending
+from ...domain.dispatch.terms import Ending, Tier
 from ..exits import Exit
 from ..options import provider_options
 from ..output import tell
@@ -18,6 +18,13 @@ from ..session import Session, example, writes
     )
 )
 @provider_options
+@click.option(
+    "--tier",
+    "tiers",
+    type=click.Choice([tier.name for tier in Tier], case_sensitive=False),
+    multiple=True,
+    help="Serve only this tier. Repeatable. [default: all]",
+)
 @click.option("--concurrency", type=int, metavar="N", help="Calls at a time. [default: 4]")
 @click.option("--max-calls", type=int, metavar="N", help="For this run. [default: 500]")
 @click.option("--max-input-chars", type=int, metavar="N", help="For this run. [default: 5000000]")
@@ -50,7 +57,7 @@ def run(session: Session, verbose: bool, **options: Any) -> Exit:
 @click.command(epilog=example("ralph stop"))
 @writes
 def stop(session: Session) -> None:
-    """Ask the run to finish its calls and end, until `resume`."""
+    """Ask every run to finish its calls and end, until `resume`."""
     from ...application.dispatch import controls
 
     session.show({"stop_file": controls.stop(session.ledger), "stopped": True}, "run.stopped")

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..money import to_dollars
+from ..wording import count_of
 from .budget import Cap
 from .campaign import Campaign, Obstacle
 from .terms import Ending, Status
@@ -18,13 +19,17 @@ class Stop(NamedTuple):
 
 INTERRUPTED = Stop(Ending.INTERRUPTED, "interrupted")
 STOP_FILE = Stop(Ending.STOPPED, "stop file present")
+DECLARED_DEAD = Stop(Ending.HALTED, "halted: another host declared this run dead")
 OVERRUN = Stop(Ending.BUDGET, "a call cost more than was reserved for it; check the model's price")
 
 
-def drained(campaign: Campaign, deferred: int) -> Stop:
+def drained(campaign: Campaign, deferred: int, at_other_tiers: int) -> Stop:
     if deferred:
         jobs = "1 job" if deferred == 1 else f"{deferred} jobs"
         return Stop(Ending.WORK_LEFT, f"{jobs} deferred to the next run after repeated failures")
+    if at_other_tiers:
+        jobs = count_of(at_other_tiers, "job")
+        return Stop(Ending.WORK_LEFT, f"{jobs} left for tiers that this run does not serve")
     if parked := campaign.status_counts().get(Status.NEEDS_HUMAN):
         return Stop(Ending.WORK_LEFT, f"queue drained ({parked} jobs need human review)")
     return Stop(Ending.DRAINED, "queue drained")

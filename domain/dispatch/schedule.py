@@ -1,7 +1,7 @@
 """Which job goes next. Jobs wait here only when ready, so blocked ones cost nothing."""
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from .campaign import Campaign
 from .health import Health, Jitter, Trouble
@@ -18,11 +18,15 @@ CanAfford = Callable[[int, int], bool]
 class Schedule:
     """Serves one tier at a time, in batches, so that a local server keeps one model loaded."""
 
-    def __init__(self, batch: int, jitter: Jitter, *, endless: bool) -> None:
+    def __init__(
+        self, tiers: Collection[Tier], batch: int, jitter: Jitter, *, endless: bool
+    ) -> None:
         """An `endless` run has no next one to defer a job to, so it tries again much later."""
         self._endless = endless
-        self.tier = Tier.T1
-        self.deferred: set[int] = set()
+        self._served = tuple(tier for tier in Tier if tier in tiers)
+        self._unserved = tuple(tier for tier in Tier if tier not in tiers)
+        self.tier = self._served[0]
+        self._deferred: set[int] = set()
         self._batch = batch
         self._jitter = jitter
         self._troubles: dict[int, Trouble] = {}
@@ -48,7 +52,7 @@ class Schedule:
         trouble = self._troubles.get(job.id)
         if trouble is None:
             self._queue(job, 0)
-        elif job.id not in self.deferred:
+        elif job.id not in self._deferred:
             heapq.heappush(self._backing_off, (trouble.not_before, job.id))
 
     def wake(self, now: float) -> None:
@@ -63,17 +67,45 @@ class Schedule:
 
     @property
     def is_empty(self) -> bool:
-        return not self._backing_off and not any(map(self.peek, Tier))
+        """Whether nothing waits for this run. Another may have taken a job that is backing off."""
+        if any(map(self.peek, self._served)):
+            return False
+        return not any(self._jobs[job_id].is_ready for _, job_id in self._backing_off)
 
-    def wanted_tier(self, reviews_to_come: int, can_afford: CanAfford) -> Tier | None:
+    @property
+    def deferred(self) -> int:
+        return sum(self._jobs[job_id].is_ready for job_id in self._deferred)
+
+    @property
+    def left_to_other_tiers(self) -> int:
+        if not self._unserved:
+            return 0
+        return sum(job.is_ready and job.next_tier in self._unserved for job in self._jobs.values())
+
+    def awaits_other_runs(self, campaign: Campaign, their_tiers: Collection[Tier]) -> bool:
+        """For an idle run: their calls may bring it work, or be orphaned, and so may their jobs.
+
+        With a job deferred it waits for no job of theirs, since they may be waiting for that one.
+        """
+        theirs = any(self.peek(tier) for tier in self._unserved if tier in their_tiers)
+        return bool(campaign.calls) or (theirs and not self.deferred)
+
+    def wanted_tier(
+        self, reviews_to_come: int, can_afford: CanAfford, *, has_critic: bool
+    ) -> Tier | None:
         """A higher tier goes next once a batch waits there, or the budget only just covers it.
 
-        `reviews_to_come` counts the gated drafts in flight.
+        `reviews_to_come` counts the gated drafts in flight. If only another run is the critic, T3
+        means that this one should leave the budget to it.
         """
         t1, t2, t3 = (len(self._ready[tier]) if self.peek(tier) else 0 for tier in Tier)
+        owed = t3 + reviews_to_come if has_critic else 0
+        if self._unserved:
+            t1, t2, t3 = (
+                n * (tier in self._served) for n, tier in zip((t1, t2, t3), Tier, strict=True)
+            )
         if t3 and (self.tier is Tier.T3 or t3 >= self._batch):
             return Tier.T3
-        owed = t3 + reviews_to_come
         if owed and not can_afford(1, owed + 1):
             return Tier.T3
         if t2 and (
@@ -84,7 +116,7 @@ class Schedule:
 
     def least_troubled_tier(self, preferred: Tier) -> Tier:
         """Where to probe an outage from, so that a few poison jobs cannot pass for one."""
-        waiting = (tier for tier in (preferred, *reversed(Tier)) if self.peek(tier))
+        waiting = (tier for tier in (preferred, *reversed(self._served)) if self.peek(tier))
         return min(waiting, key=lambda tier: self._ready[tier][0][0], default=preferred)
 
     def peek(self, tier: Tier) -> Job | None:
@@ -113,7 +145,7 @@ class Schedule:
         if trouble.is_lasting and not health.is_down:
             trouble.not_before = now + DEFERRAL_SECONDS
             if not self._endless:
-                self.deferred.add(job_id)
+                self._deferred.add(job_id)
 
     def forgive(self, job_id: int) -> None:
         self._troubles.pop(job_id, None)

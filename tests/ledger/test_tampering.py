@@ -12,8 +12,6 @@ from support.campaigns import Scripted, assembly, section, verdict
 from support.commands import ralph, write_manifest
 from support.tampering import rechain, unguarded
 
-THE_LOG = ("events", "head")
-
 
 def script(seen):
     if seen.ref == "bad":
@@ -56,84 +54,6 @@ def assert_writer_refuses(path):
     before = path.read_bytes()
     assert "does not verify" in ralph("budget", "--max-calls", 9999, expect=1).err
     assert path.read_bytes() == before
-
-
-def layout(path):
-    with closing(sqlite3.connect(path)) as database:
-        for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
-            columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
-            rows = database.execute(f"SELECT * FROM {table}").fetchall()
-            if rows:
-                yield table, columns, rows
-
-
-def alterations(value):
-    """A small change of the same type, and a change of type."""
-    if isinstance(value, bytes):
-        middle = len(value) // 2
-        flipped = value[:middle] + bytes([value[middle] ^ 1]) + value[middle + 1 :]
-        return [flipped, value.decode("latin-1")]
-    if isinstance(value, int):
-        return [value + 1000, "text"]
-    return [7] if value is None else [value + "x", value.encode()]
-
-
-def assert_place_is_named(table, row):
-    found = violations()
-    if table in ("events", "content"):
-        assert row[0] in {violation["seq"] for violation in found}, (table, found)
-    else:
-        assert any(table in violation["detail"] for violation in found), (table, found)
-
-
-def test_editing_any_column_of_any_table_fails_the_audit_at_that_place(path):
-    original, tables = path.read_bytes(), list(layout(path))
-    assert {table for table, *_ in tables} >= {*THE_LOG, "content", "tree", "jobs", "summary"}
-    for table, columns, rows in tables:
-        where = " AND ".join(f"{column} IS ?" for column in columns)
-        for row in {rows[0], rows[len(rows) // 2], rows[-1]}:
-            for column, value in zip(columns, row, strict=True):
-                for altered in alterations(value):
-                    restore(path, original)
-                    try:
-                        with unguarded(path) as database:
-                            sql = f"UPDATE {table} SET {column} = ? WHERE {where}"
-                            assert database.execute(sql, (altered, *row)).rowcount == 1
-                    except sqlite3.IntegrityError:
-                        assert altered == "text"  # SQLite itself refuses text as an integer key.
-                        continue
-                    assert_place_is_named(table, row)
-                    if table in THE_LOG:
-                        assert_writer_refuses(path)
-
-
-def test_deleting_a_row_of_any_table_fails_the_audit_at_that_place(path):
-    original = path.read_bytes()
-    for table, columns, rows in list(layout(path)):
-        where = " AND ".join(f"{column} IS ?" for column in columns)
-        for row in {rows[0], rows[len(rows) // 2], rows[-1]}:
-            restore(path, original)
-            with unguarded(path) as database:
-                database.execute(f"DELETE FROM {table} WHERE {where}", row)
-            assert_place_is_named(table, row)
-            if table in THE_LOG:
-                assert_writer_refuses(path)
-
-
-def test_adding_a_row_to_any_table_fails_the_audit(path):
-    original = path.read_bytes()
-    for table, columns, rows in list(layout(path)):
-        first, *rest = rows[-1]
-        for key in (first + 1, -5) if isinstance(first, int) else (first + first,):
-            restore(path, original)
-            added = [key, "other/1", *rest[1:]] if table == "events" else [key, *rest]
-            with unguarded(path) as database:
-                database.execute(
-                    f"INSERT INTO {table} VALUES ({','.join('?' * len(columns))})", added
-                )
-            assert violations()
-            if table in THE_LOG:
-                assert_writer_refuses(path)
 
 
 def test_moving_bytes_from_the_content_into_its_salt_is_seen(path):

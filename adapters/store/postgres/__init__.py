@@ -1,0 +1,5 @@
+"""A ledger in a PostgreSQL database, for several hosts."""
+
+from .store import PostgresStore
+
+__all__ = ["PostgresStore"]
