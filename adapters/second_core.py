@@ -20,17 +20,18 @@ def is_available() -> bool:
 class SecondCore:
     """Runs `python -m module`. What it has no room for, the caller does itself."""
 
-    def __init__(self, module: str, *arguments: str) -> None:
+    def __init__(self, module: str, argument: str) -> None:
+        """The argument goes through the pipe, since `ps` would show a password in it."""
         # -P: the current folder, which may be a stranger's, is no place to import from.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, *arguments],
+            [sys.executable, "-P", "-m", module],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
         )
         self._waiting: deque[object] = deque()
         self._sent = threading.Semaphore(0)
-        self._feeder = threading.Thread(target=self._feed, daemon=True)
+        self._feeder = threading.Thread(target=self._feed, args=[argument], daemon=True)
         self._feeder.start()
 
     def __enter__(self) -> Self:
@@ -65,14 +66,16 @@ class SecondCore:
         self._sent.release()
         self._feeder.join()
 
-    def _feed(self) -> None:
+    def _feed(self, argument: str) -> None:
         assert self._process.stdin is not None
         with suppress(OSError, IndexError), self._process.stdin as pipe:
+            pipe.write(pickle.dumps(argument))
+            pipe.flush()
             while self._sent.acquire():  # Woken with nothing waiting, it ends.
                 pipe.write(pickle.dumps(self._waiting.popleft()))
 
 
-def serve(work: Callable[[Iterator[Any]], object]) -> None:
+def serve(work: Callable[[str, Iterator[Any]], object]) -> None:
     """The other process's side."""
 
     def items() -> Iterator[Any]:
@@ -80,4 +83,4 @@ def serve(work: Callable[[Iterator[Any]], object]) -> None:
             while True:
                 yield pickle.load(sys.stdin.buffer)
 
-    sys.stdout.buffer.write(pickle.dumps(work(items())))
+    sys.stdout.buffer.write(pickle.dumps(work(pickle.load(sys.stdin.buffer), items())))

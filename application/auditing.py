@@ -75,8 +75,7 @@ def audited(ledger: Ledger) -> Iterator[tuple[Audit, History]]:
 def examine(snapshot: Snapshot, trust: Trust) -> tuple[Audit, History]:
     with suppress(Refused, OSError), snapshot.errors_named():
         if snapshot.size() >= _EVENTS_WORTH_A_SECOND_CORE and second_core.is_available():
-            with SecondCore(HELPER) as helper:
-                helper.send(snapshot.address)  # An argument would show its password to `ps`.
+            with SecondCore(HELPER, snapshot.address) as helper:
                 findings, history = _examine(snapshot, trust, helper)
             if findings.clean:
                 return findings, history
@@ -142,6 +141,7 @@ def _replay(shared: SharedChecks, history: History) -> Iterable[Violation]:
         if event.seq % STRETCH_EVENTS == 0:
             shared.check_latest(claims)
             claims = []
+            state.campaign.changed.clear()  # It is for a writer, and would hold every job's id.
     shared.check_latest(claims)
     return ()
 

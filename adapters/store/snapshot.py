@@ -1,12 +1,12 @@
 """Every query, on one consistent view of the database. Nothing that it returns is trusted yet."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 from ...domain.ledger.content import Content
-from ...domain.ledger.merkle import LOWEST_STORED_LEVEL, Frontier, leaf_hash
+from ...domain.ledger.merkle import LOWEST_STORED_LEVEL, leaf_hash, root_of
 from ...domain.ledger.streams import EventRow
 from ...projections.tables import JobRow, Row, Table
 
@@ -59,6 +59,13 @@ class Snapshot(ABC):
         first, last = -(2**63) if start is None else start, 2**63 - 1 if end is None else end - 1
         return self._rows(sql, first, last)
 
+    def small_contents(self, seqs: Sequence[int], under: int) -> Iterator[tuple[int, bytes, bytes]]:
+        if not seqs:
+            return iter(())
+        among = f"seq IN ({', '.join('?' * len(seqs))})"
+        sql = f"SELECT seq, salt, body FROM content WHERE {among} AND length(body) < ?"
+        return self._rows(sql, *seqs, under, at_most=len(seqs))
+
     # The tree
 
     def subtree(self, size: int, level: int) -> bytes:
@@ -68,10 +75,8 @@ class Snapshot(ABC):
                 "SELECT digest FROM tree WHERE size = ? AND level = ?", size, level
             )
             return digest if isinstance(digest, bytes) else b""
-        tree = Frontier()
-        for *_, data in self.events(size - (1 << level), size):
-            tree.append(leaf_hash(data if isinstance(data, bytes) else b""))
-        return tree.root()
+        leaves = (data for *_, data in self.events(size - (1 << level), size))
+        return root_of([leaf_hash(data if isinstance(data, bytes) else b"") for data in leaves])
 
     def nodes(self) -> Iterator[Row]:
         return self._rows("SELECT size, level, digest FROM tree ORDER BY size, level")

@@ -33,6 +33,12 @@ class Grounds(Struct):
     upstream: Sequence[Upstream]
     scout_quota: int
 
+    def contents(self) -> list[int]:
+        seqs = [self.defined, self.payload]
+        for *_, payload, result in self.upstream:
+            seqs += filter(None, (payload, result))
+        return seqs
+
 
 @dataclass(frozen=True)
 class Definition:

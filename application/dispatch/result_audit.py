@@ -1,7 +1,7 @@
 """Check again that each result and verdict is valid, and is what its events and its reply say."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -10,9 +10,11 @@ from ...domain.dispatch.calls import Rejected
 from ...domain.dispatch.events import JobCommitted, JobReviewed, JobSubmitted
 from ...domain.ledger.content import Read
 from ...domain.ledger.violations import Violation
-from ...projections.state import LedgerState
 from ..ledger.content_audit import Claim
 from .cases import Grounds, grounds_of, read_result
+
+if TYPE_CHECKING:
+    from ...projections.state import LedgerState
 
 # What signed content of the wrong shape, which only a dishonest writer stores, can raise.
 _MALFORMED = (Rejected, ValueError, TypeError, LookupError, AttributeError)
@@ -25,6 +27,9 @@ class ValidResult(Struct):
     """For a person's revision, which no model wrote, the result itself."""
     confidence: float
     grounds: Grounds
+
+    def reads(self) -> Iterable[int]:
+        return self.seq, self.reply, *self.grounds.contents()
 
     def check(self, read: Read) -> Violation | None:
         stored, written = read(self.seq).body, read(self.reply).body
@@ -44,6 +49,9 @@ class ValidVerdict(Struct):
     reply: int
     recorded: tuple[str, float, int, int]
 
+    def reads(self) -> Iterable[int]:
+        return self.seq, self.reply
+
     def check(self, read: Read) -> Violation | None:
         stored, written = read(self.seq).body, read(self.reply).body
         try:
@@ -58,7 +66,7 @@ class ValidVerdict(Struct):
         return Violation("verdict", self.seq, problem, self.job)
 
 
-def _result_claim(state: LedgerState, event: JobSubmitted | JobCommitted) -> Claim | None:
+def _result_claim(state: "LedgerState", event: JobSubmitted | JobCommitted) -> Claim | None:
     if event.content is None:
         return None  # A reviewed job's commit: its result was checked when it was submitted.
     job = state.campaign.jobs[event.job]
@@ -67,14 +75,14 @@ def _result_claim(state: LedgerState, event: JobSubmitted | JobCommitted) -> Cla
     return ValidResult(event.seq, job.id, reply, confidence, grounds_of(state.campaign, job))
 
 
-def _verdict_claim(state: LedgerState, event: JobReviewed) -> Claim:
+def _verdict_claim(state: "LedgerState", event: JobReviewed) -> Claim:
     job = state.campaign.jobs[event.job]
     assert job.reply is not None
     recorded = event.verdict, float(event.risk), event.critical_issues, event.minor_issues
     return ValidVerdict(event.seq, job.id, job.reply, recorded)
 
 
-CLAIMS: dict[type, Callable[[LedgerState, Any], Claim | None]] = {
+CLAIMS: dict[type, Callable[["LedgerState", Any], Claim | None]] = {
     JobSubmitted: _result_claim,
     JobCommitted: _result_claim,
     JobReviewed: _verdict_claim,

@@ -4,10 +4,10 @@ The replay cuts the log into stretches that each carry all that their checks nee
 audit can hand them to a second process, which runs this very code on its own view of the store.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 from ...adapters.store.snapshot import Snapshot
 from ...domain.ledger.content import Commitments, Content, Read, Redacted, checked, fault_in
@@ -24,13 +24,26 @@ _KEPT_BYTES = 16_000
 class Claim(Protocol):
     """Something that an event says of content, such as "this is a valid result"."""
 
+    def reads(self) -> Iterable[int]:
+        """All the content that the check may ask for."""
+
     def check(self, read: Read) -> Violation | None: ...
 
 
 class Stretch(NamedTuple):
     start: int | None
     end: int | None
+    commitments: Commitments
     claims: Sequence[Claim]
+    earlier: dict[int, str | None]
+    """The commitments to what the claims read from before `start`."""
+
+    @classmethod
+    def of(
+        cls, known: Commitments, start: int | None, end: int | None, claims: Sequence[Claim] = ()
+    ) -> Self:
+        read = {seq for claim in claims for seq in claim.reads() if start and seq < start}
+        return cls(start, end, known.between(start, end), claims, {s: known.get(s) for s in read})
 
 
 @dataclass
@@ -65,38 +78,39 @@ class ContentFindings:
 
 
 class ContentAuditor:
-    def __init__(self, snapshot: Snapshot, commitments: Commitments) -> None:
-        """`commitments` has every one up to the end of each stretch that is checked."""
+    def __init__(self, snapshot: Snapshot) -> None:
         self.findings = ContentFindings()
         self._snapshot = snapshot
-        self._commitments = commitments
-        self._at_hand: dict[int, Content] = {}
 
     def check(self, stretch: Stretch) -> None:
-        findings, at_hand = self.findings, self._at_hand
-        at_hand.clear()
-        unseen = self._commitments.between(stretch.start, stretch.end).by_seq()
+        findings, at_hand = self.findings, self._small_and_sound(stretch.earlier)
+        unseen = stretch.commitments.by_seq()
         for seq, salt, body in self._snapshot.contents(stretch.start, stretch.end):
             if fault := fault_in(seq, content := Content(salt, body), unseen.pop(seq, None)):
                 findings.violations.append(fault)
             elif stretch.claims and len(body) < _KEPT_BYTES:
                 at_hand[seq] = content
         findings.absent += unseen
-        for claim in stretch.claims:
-            findings.note(claim.check, self._read)
 
-    def _read(self, seq: int) -> Content:
-        if content := self._at_hand.get(seq):
-            return content
-        if (stored := self._snapshot.content(seq)) is None:
-            raise Redacted(seq)
-        return checked(seq, stored, self._commitments.get(seq))
+        def read(seq: int) -> Content:
+            if content := at_hand.get(seq):
+                return content
+            if (stored := self._snapshot.content(seq)) is None:
+                raise Redacted(seq)
+            return checked(seq, stored, stretch.earlier.get(seq) or stretch.commitments.get(seq))
+
+        for claim in stretch.claims:
+            findings.note(claim.check, read)
+
+    def _small_and_sound(self, wanted: dict[int, str | None]) -> dict[int, Content]:
+        rows = self._snapshot.small_contents([*wanted][:STRETCH_EVENTS], _KEPT_BYTES)
+        stored = ((seq, Content(salt, body)) for seq, salt, body in rows)
+        return {seq: each for seq, each in stored if not fault_in(seq, each, wanted.get(seq))}
 
 
 def check_content(history: "History") -> Iterator[Violation]:
     """All content against its commitments, after a replay."""
-    auditor = ContentAuditor(history.snapshot, history.state.chain.commitments)
-    cuts = range(STRETCH_EVENTS, history.state.chain.next_seq, STRETCH_EVENTS)
-    for start, end in pairwise([None, *cuts, None]):
-        auditor.check(Stretch(start, end, ()))
+    auditor, chain = ContentAuditor(history.snapshot), history.state.chain
+    for start, end in pairwise([None, *chain.commitments.every(STRETCH_EVENTS), None]):
+        auditor.check(Stretch.of(chain.commitments, start, end))
     return auditor.findings.conclude(history)

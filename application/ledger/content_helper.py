@@ -1,24 +1,20 @@
-"""The second process of a large audit: `python -m` this, and send the ledger's address."""
+"""The second process of a large audit: `python -m` this."""
 
 import gc
 from collections.abc import Iterator
-from typing import Any
 
 from ...adapters import second_core
 from ...adapters.store import open_store
-from ...domain.ledger.content import Commitments
-from .content_audit import ContentAuditor, ContentFindings
+from .content_audit import ContentAuditor, ContentFindings, Stretch
 from .storage_audit import check_file
 
 
-def check(work: Iterator[Any]) -> ContentFindings:
+def check(address: str, stretches: Iterator[Stretch]) -> ContentFindings:
     """The commitments come from the replay, so it matters not that this view may be a later one."""
-    commitments = Commitments()
-    with open_store(next(work)).snapshot() as snapshot:
-        auditor = ContentAuditor(snapshot, commitments)
+    with open_store(address).snapshot() as snapshot:
+        auditor = ContentAuditor(snapshot)
         auditor.findings.violations += check_file(snapshot)
-        for news, stretch in work:
-            commitments.extend(news)
+        for stretch in stretches:
             auditor.check(stretch)
     return auditor.findings
 

@@ -16,28 +16,24 @@ class SharedChecks:
 
     def __init__(self, history: History, helper: SecondCore | None) -> None:
         self._history, self._helper, self._chain = history, helper, history.state.chain
-        self._auditor = ContentAuditor(history.snapshot, self._chain.commitments)
+        self._auditor = ContentAuditor(history.snapshot)
         self.findings = self._auditor.findings
         self._checked_until: int | None = None
-        self._helper_knows_until: int | None = None
 
     def check_latest(self, claims: Sequence[Claim]) -> None:
         """All that the replay has passed since the last call."""
-        end = self._chain.next_seq
-        stretch = Stretch(self._checked_until, end, claims)
-        self._checked_until = end
+        chain = self._chain
+        stretch = Stretch.of(chain.commitments, self._checked_until, chain.next_seq, claims)
+        self._checked_until = stretch.end
         if self._helper and self._helper.has_room():
-            self._helper.send(
-                (self._chain.commitments.between(self._helper_knows_until, end), stretch)
-            )
-            self._helper_knows_until = end
+            self._helper.send(stretch)
         else:
             self._auditor.check(stretch)
 
     def finish(self) -> Iterator[Violation]:
-        self._auditor.check(Stretch(self._checked_until, None, ()))
+        self._auditor.check(Stretch.of(self._chain.commitments, self._checked_until, None))
         if self._helper:
-            for _, stretch in self._helper.take_back():
+            for stretch in self._helper.take_back():
                 self._auditor.check(stretch)
             failed = Violation("content", None, "the audit's second process did not finish")
             self.findings.add(self._helper.result() or ContentFindings([failed]))

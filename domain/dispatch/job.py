@@ -1,7 +1,8 @@
 """One generation of one piece of work. It holds no content, only the `seq` where that lies."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from .terms import Reason, Status, Tier
 
@@ -29,8 +30,7 @@ COMMITTED = Status.COMMITTED
 IDLE, CLAIMED, CALLING, ANSWERED = Step.IDLE, Step.CLAIMED, Step.CALLING, Step.ANSWERED
 
 
-@dataclass(slots=True)
-class Job:
+class Job(Struct, gc=False):
     id: int
     root: int
     """The id of the first job in its lineage."""

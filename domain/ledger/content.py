@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -74,9 +74,9 @@ class Commitments:
             self._digests += digest
         return taken
 
-    def extend(self, later: "Commitments") -> None:
-        self._seqs += later._seqs
-        self._digests += later._digests
+    def every(self, nth: int) -> Sequence[int]:
+        """The `seq` of each, for cutting them into even runs."""
+        return self._seqs[nth::nth]
 
     def between(self, start: int | None, end: int | None) -> "Commitments":
         """None leaves that side open."""
