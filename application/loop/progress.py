@@ -9,7 +9,7 @@ from ...domain.loop.contents import AgentReport, Charter
 from ...domain.loop.state import Loop
 from ...domain.loop.terms import Outcome, Phase, Role
 from ...domain.money import to_dollars
-from ...domain.wording import some_of
+from ...domain.wording import count_of, some_of
 from .agents import cast_of
 
 Kind = Literal["notice", "warning", "step", "activity", "good", "bad"]
@@ -42,11 +42,9 @@ def opening(loop: Loop, charter: Charter) -> Iterator[tuple[Kind, str]]:
     if limits.max_nanousd and limits.phase_nanousd:
         dollars = f"${to_dollars(limits.max_nanousd)}, ${limits.phase_nanousd / 1e9:.2f} a phase"
     wall, phase = _span(limits.max_wall_ms), _span(limits.phase_timeout_ms)
+    iterations = count_of(limits.max_iterations, "iteration")
     yield "notice", f"Loop {loop.id} in {charter.root}"
-    yield (
-        "notice",
-        f"Limits: {limits.max_iterations} iterations, {wall} in all, {phase} a phase, {dollars}",
-    )
+    yield "notice", f"Limits: {iterations}, {wall} in all, {phase} a phase, {dollars}"
     for title, role in ("agent", Role.IMPLEMENTER), ("verifier", Role.VERIFIER):
         may = cast[role].permissions(role, allow_shell=charter.allow_shell)
         yield "notice", f"The {title} ({cast[role].name}) may {may}"

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ...application.loop.running import LoopSummary
     from ...application.loop.viewing import LoopStatus
 
-_STYLES = {"complete": "green", "failed": "red", "cancelled": "yellow"}
+_STYLES = {"complete": "green", "failed": "red", "cancelled": "yellow", "halted": "yellow"}
 _TASK_CHARS = 200
 
 
@@ -48,8 +48,12 @@ def skill_state(state: Mapping[str, Any]) -> None:
     console.print(facts(rows))
 
 
+def state_text(state: str) -> Text:
+    return text(state, _STYLES.get(state, "cyan"))
+
+
 def _facts(loop: "LoopStatus") -> list[tuple[str, object]]:
-    phase = text(loop["current_phase"], _STYLES.get(loop["current_phase"], "cyan"))
+    phase = state_text(loop["current_phase"])
     process = f", {loop['process']}" if loop["active"] else ""
     where = f", iteration {loop['iteration']} of {loop['max_iterations']}{process}"
     ended = f" to {moment(loop['completed_at'])}" if loop["completed_at"] else ""

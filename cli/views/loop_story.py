@@ -9,6 +9,7 @@ from ...domain.wording import count_of
 from ...projections.replay.loop_story import LoopStanding, LoopStep, LoopStory, abridge
 from ...projections.replay.loop_wording import diff_lines, loop_cost, loop_state
 from ...projections.replay.wording import duration
+from .loop import state_text
 from .narrative import hanging, sentence, stamp, verdict
 from .parts import console, facts, heading, say, text
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 _LINES_OF_A_DIFF = 40
 _OTHER_LINES = 8
 _FILES_SHOWN = 20
-_STATE_STYLES = {"complete": "green", "failed": "red", "cancelled": "yellow", "halted": "yellow"}
 _DIFF_STYLES = {"added": "green", "removed": "red", "file": "bold", "context": "dim"}
 
 
@@ -45,7 +45,7 @@ def tell(replay: "LoopReplay", verbatim: bool) -> None:
 def standing(loop: LoopStanding) -> Text:
     state = loop_state(loop)
     where = f", at iteration {loop.iteration} of {loop.max_iterations}"
-    return Text.assemble(text(state, _STATE_STYLES.get(state, "cyan")), where)
+    return Text.assemble(state_text(state), where)
 
 
 def _facts(story: LoopStory) -> list[tuple[str, object]]:
