@@ -23,8 +23,8 @@ class ProgressEntry(TypedDict):
     source_plan: str | None
 
 
-def state_document(summary: JsonObject, task: str) -> JsonObject:
-    return {key: summary[key] for key in _STATE_KEYS} | {"task": task}
+def state_document(standing: Mapping[str, Any], task: str) -> JsonObject:
+    return {key: standing[key] for key in _STATE_KEYS} | {"task": task}
 
 
 def progress_document(entries: Sequence[ProgressEntry]) -> JsonObject:

@@ -14,10 +14,10 @@ from ...domain.loop.contents import AgentReport, Charter, Completion, Inspection
 from ...domain.loop.results import Change
 from ...domain.loop.state import Loop, Loops
 from ...domain.loop.terms import Role
+from ...projections.loop_summary import standing_of
 from ...projections.replay.loop_story import (
     FileChange,
     Iteration,
-    LoopStanding,
     LoopStep,
     LoopStory,
     Question,
@@ -46,17 +46,17 @@ class LoopStoryteller:
     def story(self) -> LoopStory:
         charter, iterations = self._charter, list(self._iterations())
         items = charter.assignment.brief.items if charter else ()
-        return LoopStory(
-            **vars(LoopStanding.of(self._loop)),
-            why=self._why(iterations),
-            task=charter.assignment.task if charter else None,
-            root=charter.root if charter else None,
-            checks=charter.check_names if charter else (),
-            questions=[Question(item.id, item.text) for item in items],
-            fidelity_gaps=charter.fidelity_gaps if charter else (),
-            absent=self._absent,
-            iterations=iterations,
-        )
+        return {
+            **standing_of(self._loop),
+            "why": self._why(iterations),
+            "task": charter.assignment.task if charter else None,
+            "root": charter.root if charter else None,
+            "checks": charter.check_names if charter else (),
+            "questions": [Question(item.id, item.text) for item in items],
+            "fidelity_gaps": charter.fidelity_gaps if charter else (),
+            "absent": self._absent,
+            "iterations": iterations,
+        }
 
     def _iterations(self) -> Iterator[Iteration]:
         narrator, current = Narrator(), Iteration(0, [])

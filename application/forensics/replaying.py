@@ -8,7 +8,7 @@ import orjson
 
 from ...domain.errors import InputError
 from ...domain.ledger.events import Event
-from ...projections.replay.loop_story import LoopStanding
+from ...projections.loop_summary import LoopStanding, standing_of
 from ...projections.replay.timeline import Entry, Narrator
 from ...projections.state import LedgerState
 from ...projections.status import CampaignStatus, campaign_status
@@ -69,7 +69,7 @@ def status_of(state: LedgerState) -> CampaignStatus:
 
 def _standing(state: LedgerState) -> tuple[CampaignStatus, LoopStanding | None]:
     loops = state.loops
-    return status_of(state), LoopStanding.of(loops.named()) if loops.by_id else None
+    return status_of(state), standing_of(loops.named()) if loops.by_id else None
 
 
 def _timeline(examination: Examination, first: int, end: int | None) -> Iterator[Entry]:

@@ -27,7 +27,7 @@ def _stories(case: Case) -> Iterator[LoopStory]:
     room = MAX_LOOP_BYTES
     for loop_id in islice(reversed(case.examination.state.loops.by_id), MAX_LOOPS):
         story = LoopStoryteller(case.records, loop_id).story()
-        for step in story.steps():
+        for step in (step for iteration in story["iterations"] for step in iteration.steps):
             abridge(step, _LINES_OF_A_DIFF, _OTHER_LINES)
         yield story
         room -= len(orjson.dumps(story))

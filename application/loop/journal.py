@@ -13,7 +13,7 @@ from ...domain.ledger.events import Decided, Event, WithContent
 from ...domain.loop.contents import AgentReport, Charter, Judgement
 from ...domain.loop.state import Loop
 from ...projections import loop_files
-from ...projections.loop_summary import summarise_loop
+from ...projections.loop_summary import standing_of
 from ..anchoring.delivery import Anchoring
 from ..ledger.transaction import Transaction
 from ..ledger.writer import Writer
@@ -80,7 +80,7 @@ class Journal:
         for event in self.loop.verifications[len(self._entries) :]:
             content = orjson.loads(self.body(event))
             self._entries.append(loop_files.progress_entry(event.as_dict(), content, self._brief))
-        state = loop_files.state_document(summarise_loop(self.loop), self.charter.assignment.task)
+        state = loop_files.state_document(standing_of(self.loop), self.charter.assignment.task)
         progress = loop_files.progress_document(self._entries)
         try:
             if (root := Path(self.charter.root)).is_dir():

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 import orjson
 
@@ -15,36 +15,16 @@ from ...domain.ledger.content import Redacted
 from ...domain.loop.legacy import read_state
 from ...domain.loop.terms import work_tree_id
 from ...projections.loop_files import ProgressEntry, progress_entry
+from ...projections.loop_summary import LoopStanding
 from ...projections.tables import LOOPS
 from ..ledger.reading import Reading
 
 _MAX_STATE_BYTES = 1_000_000
 
 
-class LoopStatus(TypedDict):
+class LoopStatus(LoopStanding):
     source: Literal["ledger"]
-    id: str
-    active: bool
-    current_phase: str
-    iteration: int
-    max_iterations: int
-    started_at: str
-    completed_at: str | None
-    fidelity: Literal["full", "reduced"]
-    agent: str
-    verifier: str
     process: Literal["running", "halted", "crashed", "ended"]
-    cause: str | None
-    """Of a halt or a failure."""
-    tree: str
-    commit: str | None
-    """Once it is on the branch."""
-    must_land: bool
-    agent_runs: int
-    unpriced_runs: int
-    usd_spent: str
-    usd_held: str
-    max_usd: str | None
     task: str | None
     """This and all below are content, so after a redaction they are empty."""
     root: str | None
@@ -89,7 +69,7 @@ def work_tree_here() -> Path:
 
 def _status(reading: Reading, document: Any) -> LoopStatus:
     summary = orjson.loads(document)
-    seqs, is_halted = summary.pop("seqs"), summary.pop("halted")
+    seqs = summary.pop("seqs")
     try:
         charter = reading.json(seqs["charter"])
         told = _told(reading, charter, seqs)
@@ -97,7 +77,7 @@ def _status(reading: Reading, document: Any) -> LoopStatus:
     except Redacted:
         told = dict.fromkeys(("task", "root", "reason", "uncommitted")) | {"progress": []}
         is_running = False
-    process = "halted" if is_halted else "running" if is_running else "crashed"
+    process = "halted" if summary["halted"] else "running" if is_running else "crashed"
     extra = {"source": "ledger", "process": process if summary["active"] else "ended"}
     status: LoopStatus = summary | told | extra
     return status

@@ -91,7 +91,7 @@ def _loop_story(session: Session, loop: str, at: str | None, verbatim: bool) -> 
     from ...application.forensics.loop_stories import replay_loop
 
     told = replay_loop(session.ledger, loop, at=at, verbatim=verbatim)
-    document = vars(told.story) | vars(told.verification) if session.wants_json else told
+    document = {**told.story, **vars(told.verification)} if session.wants_json else told
     session.show(document, "loop_story.tell", verbatim)
     return told.verification
 

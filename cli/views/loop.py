@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
-from ...domain.wording import count_of, some_of
+from ...domain.wording import some_of
+from ...projections.replay.loop_wording import loop_cost
 from ...projections.replay.wording import moment
 from .parts import console, dollars, facts, say, table, text
 
@@ -81,16 +82,8 @@ def _next(loop: "LoopStatus") -> str | None:
 
 
 def _agents(loop: "LoopStatus") -> str:
-    parts = [count_of(loop["agent_runs"], "run")]
-    if loop["agent_runs"] == loop["unpriced_runs"] and not loop["max_usd"]:
-        return parts[0] + ", cost unknown" * bool(loop["agent_runs"])
-    if loop["agent_runs"] > loop["unpriced_runs"]:
-        parts.append(f"{dollars(loop['usd_spent'])} spent")
-    if float(loop["usd_held"]):
-        parts.append(f"{dollars(loop['usd_held'])} held")
-    if loop["unpriced_runs"]:
-        parts.append(f"{loop['unpriced_runs']:,} with no known cost")
-    return ", ".join(parts) + (f"; limit {dollars(loop['max_usd'])}" if loop["max_usd"] else "")
+    limit = f"; limit {dollars(loop['max_usd'])}" if loop["max_usd"] else ""
+    return loop_cost(loop, "run") + limit
 
 
 def _task(task: str | None) -> str | None:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from ...domain.wording import count_of
-from ...projections.replay.loop_story import LoopStanding, LoopStep, LoopStory, abridge
+from ...projections.loop_summary import LoopStanding
+from ...projections.replay.loop_story import LoopStep, LoopStory, abridge
 from ...projections.replay.loop_wording import diff_lines, loop_cost, loop_state
 from ...projections.replay.wording import duration
 from .loop import state_text
@@ -24,10 +25,10 @@ _DIFF_STYLES = {"added": "green", "removed": "red", "file": "bold", "context": "
 
 def tell(replay: "LoopReplay", verbatim: bool) -> None:
     story = replay.story
-    say(text(f"Loop {story.id}", "bold"), " is ", standing(story), ".\n")
+    say(text(f"Loop {story['id']}", "bold"), " is ", standing(story), ".\n")
     console.print(facts(_facts(story)))
-    digits = len(str(story.iterations[-1].steps[-1].seq)) + 1
-    for iteration in story.iterations:
+    digits = len(str(story["iterations"][-1].steps[-1].seq)) + 1
+    for iteration in story["iterations"]:
         title = f"Iteration {iteration.number}" if iteration.number else "The start"
         heading(f"{title}, from {iteration.steps[0].at[:10]} (UTC)")
         for step in iteration.steps:
@@ -35,30 +36,32 @@ def tell(replay: "LoopReplay", verbatim: bool) -> None:
                 abridge(step, _LINES_OF_A_DIFF, _OTHER_LINES)
             lead = stamp(step, digits)
             hanging(lead, sentence(step))
-            for line in () if story.absent == step.absent == "redacted" else _body(step, verbatim):
+            for line in (
+                () if story["absent"] == step.absent == "redacted" else _body(step, verbatim)
+            ):
                 hanging(Text(" " * lead.cell_len), line, "│ ")
-    if not (verbatim or story.absent):
+    if not (verbatim or story["absent"]):
         say(text("\nAdd --verbatim for each prompt, transcript, diff and output in full.", "dim"))
     verdict(replay.verification)
 
 
 def standing(loop: LoopStanding) -> Text:
     state = loop_state(loop)
-    where = f", at iteration {loop.iteration} of {loop.max_iterations}"
+    where = f", at iteration {loop['iteration']} of {loop['max_iterations']}"
     return Text.assemble(state_text(state), where)
 
 
 def _facts(story: LoopStory) -> list[tuple[str, object]]:
-    reduced = ": ".join(filter(None, ("reduced", "; ".join(story.fidelity_gaps))))
+    reduced = ": ".join(filter(None, ("reduced", "; ".join(story["fidelity_gaps"]))))
     return [
-        ("Why", story.why),
-        ("Task", story.task),
-        ("Content", story.absent and text(story.absent, "magenta")),
-        ("Work tree", story.root),
-        ("Checks", "\n".join(story.checks) or None),
-        ("Brief", "\n".join(f"{each.id}  {each.text}" for each in story.questions) or None),
-        ("Fidelity", text(reduced, "yellow") if story.fidelity == "reduced" else "full"),
-        ("Commit", story.commit),
+        ("Why", story["why"]),
+        ("Task", story["task"]),
+        ("Content", story["absent"] and text(story["absent"], "magenta")),
+        ("Work tree", story["root"]),
+        ("Checks", "\n".join(story["checks"]) or None),
+        ("Brief", "\n".join(f"{each.id}  {each.text}" for each in story["questions"]) or None),
+        ("Fidelity", text(reduced, "yellow") if story["fidelity"] == "reduced" else "full"),
+        ("Commit", story["commit"]),
         ("Cost", loop_cost(story)),
     ]
 
@@ -90,6 +93,6 @@ def _changes(step: LoopStep, verbatim: bool) -> Iterator[Text]:
         yield Text.assemble(text(f"{change.status} ", "cyan"), text(change.path))
     if more := len(step.changes) - len(shown):
         yield text(f"and {count_of(more, 'more file')}", "dim")
-    if verbatim or step.type != "loop.completed":
+    if verbatim or step.type != "loop['completed']":
         for kind, line in diff_lines(step.diff):
             yield text(line, _DIFF_STYLES[kind])

@@ -101,7 +101,7 @@ def _standing(replay: "Replay") -> None:
     if loop := replay.loop:
         rows = rows if status["status_counts"] else []
         rows.append(
-            ("Loop", Text.assemble(f"{loop.id} is ", standing(loop), f"; {loop_cost(loop)}"))
+            ("Loop", Text.assemble(f"{loop['id']} is ", standing(loop), f"; {loop_cost(loop)}"))
         )
     console.print(facts(rows))
 

@@ -6,11 +6,10 @@ from typing import Literal
 
 from ...domain.loop.brief import Item
 from ...domain.loop.results import CheckResult
-from ...domain.loop.state import Loop
 from ...domain.loop.verdict import Verdict
 from ...domain.money import to_dollars
 from ...domain.wording import count_of
-from ..loop_summary import summarise_loop
+from ..loop_summary import LoopStanding
 from .story import Absence
 from .timeline import Entry
 
@@ -70,38 +69,6 @@ class Iteration:
     steps: list[LoopStep]
 
 
-@dataclass(frozen=True)
-class LoopStanding:
-    """What a loop's events say by themselves, under the names that `status` uses."""
-
-    id: str
-    active: bool
-    halted: bool
-    current_phase: str
-    cause: str | None
-    iteration: int
-    max_iterations: int
-    started_at: str
-    completed_at: str | None
-    fidelity: str
-    agent: str
-    verifier: str
-    tree: str
-    commit: str | None
-    must_land: bool
-    agent_runs: int
-    unpriced_runs: int
-    usd_spent: str
-    usd_held: str
-    max_usd: str | None
-
-    @classmethod
-    def of(cls, loop: Loop) -> "LoopStanding":
-        summary = summarise_loop(loop)
-        return cls(**{name: summary[name] for name in cls.__dataclass_fields__})
-
-
-@dataclass(frozen=True)
 class LoopStory(LoopStanding):
     why: str
     task: str | None
@@ -112,9 +79,6 @@ class LoopStory(LoopStanding):
     absent: Absence | None
     """Set when the five fields above cannot be shown."""
     iterations: list[Iteration]
-
-    def steps(self) -> Iterator[LoopStep]:
-        return (step for iteration in self.iterations for step in iteration.steps)
 
 
 def exact_dollars(nanousd: int | None) -> str | None:

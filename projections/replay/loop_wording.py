@@ -5,23 +5,23 @@ from decimal import Decimal
 from typing import Literal
 
 from ...domain.wording import count_of
-from .loop_story import LoopStanding
+from ..loop_summary import LoopStanding
 from .wording import dollars
 
 LineKind = Literal["file", "added", "removed", "context"]
 
 
 def loop_state(loop: LoopStanding) -> str:
-    return "halted" if loop.halted else loop.current_phase
+    return "halted" if loop["halted"] else loop["current_phase"]
 
 
-def loop_cost(loop: LoopStanding) -> str:
-    runs, unpriced = loop.agent_runs, loop.unpriced_runs
-    parts = [count_of(runs, "agent run")]
+def loop_cost(loop: LoopStanding, noun: str = "agent run") -> str:
+    runs, unpriced = loop["agent_runs"], loop["unpriced_runs"]
+    parts = [count_of(runs, noun)]
     if runs > unpriced:
-        parts.append(f"{dollars(loop.usd_spent)} spent")
-    if Decimal(loop.usd_held):
-        parts.append(f"{dollars(loop.usd_held)} held")
+        parts.append(f"{dollars(loop['usd_spent'])} spent")
+    if Decimal(loop["usd_held"]):
+        parts.append(f"{dollars(loop['usd_held'])} held")
     if unpriced:
         parts.append("cost unknown" if unpriced == runs else f"{unpriced:,} with no known cost")
     return ", ".join(parts)
