@@ -13,6 +13,7 @@ from ...projections.tables import JobRow, Row, Table
 SIZE = "SELECT coalesce(max(seq), -1) + 1 FROM events"
 HEADS = "SELECT note FROM head LIMIT 2"
 _EVENTS = "SELECT seq, originator_id, originator_version, topic, state FROM events"
+STREAM = f"{_EVENTS} WHERE originator_id = ? ORDER BY originator_version"
 _JOBS = f"SELECT {', '.join(JobRow._fields)} FROM jobs"
 _NO_LIMIT = 2**62
 
@@ -44,7 +45,7 @@ class Snapshot(ABC):
         return data if isinstance(data, bytes) else None
 
     def stream(self, name: str) -> Iterator[EventRow]:
-        return self._rows(f"{_EVENTS} WHERE originator_id = ? ORDER BY originator_version", name)
+        return self._rows(STREAM, name)
 
     def newest_events(self, limit: int) -> Iterator[EventRow]:
         return self._rows(f"{_EVENTS} ORDER BY seq DESC LIMIT ?", limit, at_most=limit)

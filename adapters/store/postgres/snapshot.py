@@ -6,8 +6,9 @@ from itertools import count
 from typing import Any
 
 from ....domain.ledger.content import Content
+from ....domain.ledger.streams import EventRow
 from ....domain.ledger.violations import Refused
-from ..snapshot import Snapshot
+from ..snapshot import STREAM, Snapshot
 from . import inspection
 from .connection import Connection, Rows
 
@@ -39,6 +40,11 @@ class PostgresSnapshot(Snapshot):
 
     def errors_named(self) -> AbstractContextManager[None]:
         return nullcontext()  # The connection names every one.
+
+    def stream(self, name: str) -> Iterator[EventRow]:
+        """Nearly all are short, and a cursor takes three round trips."""
+        rows = self._send(self.connection.query, f"{STREAM} LIMIT {_ROWS_AT_ONCE}", name)
+        return iter(rows) if len(rows) < _ROWS_AT_ONCE else super().stream(name)
 
     def content(self, seq: int) -> Content | None:
         """Jobs that are claimed one after another were seeded side by side."""
