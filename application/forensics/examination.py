@@ -37,8 +37,8 @@ _BESIDE_AN_EVENT = {"content", "event_columns"}
 
 @dataclass
 class Verification:
-    scope: Literal["whole_log", "inclusion_proofs"]
-    """Only `whole_log` shows that nothing is hidden."""
+    scope: Literal["whole_log", "whole_chain", "inclusion_proofs"]
+    """`whole_chain` shows that no event is hidden; `whole_log` also checks rules and content."""
     assurance: Assurance
     origin: str | None
     events: int

@@ -22,25 +22,25 @@ Leaves = dict[int, bytes]
 class Prover:
     def __init__(self, snapshot: Snapshot, size: int, root: bytes) -> None:
         self._snapshot = snapshot
-        self._size = size
+        self.size = size
         self._root = root
         self._node = lru_cache(1024)(snapshot.subtree)
         self._guesses = lru_cache(4)(self._guess_leaves)
         self._proven = lru_cache(1024)(self._prove_block)
 
     def proves(self, seq: int, data: object) -> bool:
-        if not (isinstance(data, bytes) and 0 <= seq < self._size):
+        if not (isinstance(data, bytes) and 0 <= seq < self.size):
             return False
         return self._proven(seq - seq % _BLOCK).get(seq) == merkle.leaf_hash(data)
 
     def _prove_block(self, start: int) -> Leaves:
         """One leaf's proof covers its whole block, since its siblings are hashed from the rest."""
-        unstored_tail = self._size - self._size % _BLOCK
+        unstored_tail = self.size - self.size % _BLOCK
         with suppress(Refused), self._snapshot.errors_named():
             for tail, block in product(self._guesses(unstored_tail), self._guesses(start)):
                 subtrees = partial(self._subtree, tail | block)
-                proof = merkle.inclusion_proof(start, self._size, subtrees)
-                if merkle.verify_inclusion(block[start], start, self._size, proof, self._root):
+                proof = merkle.inclusion_proof(start, self.size, subtrees)
+                if merkle.verify_inclusion(block[start], start, self.size, proof, self._root):
                     return block
         return {}
 
@@ -54,7 +54,7 @@ class Prover:
 
     def _guess_leaves(self, start: int) -> tuple[Leaves, Leaves]:
         """As stored; and with a changed or lost event's hash taken from the next one's `prev`."""
-        seqs = range(start, min(start + _BLOCK, self._size))
+        seqs = range(start, min(start + _BLOCK, self.size))
         rows = self._snapshot.events(start, seqs.stop + 2)
         stored = {seq: data for seq, *_, data in rows if isinstance(data, bytes)}
         own = {seq: merkle.leaf_hash(stored.get(seq, b"")) for seq in range(start, seqs.stop + 1)}

@@ -18,6 +18,7 @@ from ...projections.replay.story import Absence
 from ..ledger.reading import Reading, damage_named
 from .examination import Examination, Verification
 from .proofs import Prover
+from .sweep import count_mentions
 
 T = TypeVar("T")
 
@@ -50,6 +51,8 @@ class ProvenRecords:
     def __init__(self, reading: Reading, head: Checkpoint) -> None:
         self._reading = reading
         self._prover = Prover(reading.snapshot, head.size, head.root)
+        self._lengths: dict[str, int] = {}
+        self._refs: dict[int, str] = {}
         self.verification = Verification(
             "inclusion_proofs", reading.assurance, reading.key.name, reading.size
         )
@@ -59,7 +62,18 @@ class ProvenRecords:
         for version, event in enumerate(events, 1):
             if (event.stream, event.version) != (name, version):
                 refuse(Violation("event_columns", event.seq, f"the index of {name} is wrong"))
+            if isinstance(event, JobEnqueued) and event.ref:
+                self._refs[event.seq] = event.ref
+        self._lengths[name] = len(events)
         return events
+
+    def require_nothing_hidden(self, ref: str | None) -> None:
+        """No stream that was read goes on, and no job but those that were read has this ref."""
+        sought = {"stream": [*self._lengths], "ref": [ref] if ref else []}
+        read = sum(self._lengths.values()) + [*self._refs.values()].count(ref or "")
+        if count_mentions(self._reading.snapshot, self._prover, sought) != read:
+            refuse(Violation("event_columns", None, "the index leaves out an event"))
+        self.verification.scope = "whole_chain"
 
     def content(self, seq: int) -> Content:
         snapshot = self._reading.snapshot

@@ -1,7 +1,8 @@
 """Why one job was committed or parked.
 
-The quick way reads only that lineage, and proves each event against the signed head. Derived rows
-only say where to look: at the first doubt they are set aside, and the whole log is checked.
+Only that lineage is decoded. Each of its events is proven against the signed head, and the chain is
+hashed to show that it has no more. Derived rows only say where to look: at the first doubt they are
+set aside, and the whole log is checked.
 """
 
 from contextlib import suppress
@@ -30,26 +31,30 @@ class JobReplay:
 
 
 def replay_job(
-    ledger: Ledger, job: JobName, *, at: Moment | None = None, whole_log: bool = False
+    ledger: Ledger, job: JobName, *, at: Moment | None = None, quick: bool = False
 ) -> JobReplay:
-    """Damage comes back in `verification`, unless it leaves nothing of the job to tell."""
+    """Damage comes back in `verification`, unless it leaves nothing of the job to tell.
+
+    `quick` does not hash the chain, and so trusts the index to have left no event out.
+    """
     trust = ledger.trust()
     with ledger.store.snapshot() as snapshot:
-        if at is None and not whole_log:
+        if at is None:
             with suppress(Refused, InputError), snapshot.errors_named(), damage_named():
-                if proven := _from_proofs(Reading(snapshot, trust), job):
+                if proven := _from_proofs(Reading(snapshot, trust), job, quick):
                     return proven
         return _from_whole_log(snapshot, trust, job, at)
 
 
-def _from_proofs(reading: Reading, name: JobName) -> JobReplay | None:
+def _from_proofs(reading: Reading, name: JobName, quick: bool) -> JobReplay | None:
     if reading.head is None:
         return None
     records, hint = ProvenRecords(reading, reading.head), find_job(reading, name)
     story = Storyteller(records).story(hint.id)
     ids = {generation.job_id for generation in story.generations}
     naming.resolve(name, ids.__contains__, lambda ref: hint.id if ref == story.ref else None)
-    # No proof shows that a stream has no more events, but the index and the table must agree.
+    if not quick:
+        records.require_nothing_hidden(story.ref)
     newest = reading.snapshot.job(story.job_id)
     agreed = newest is not None and newest.status == story.status and newest.replacement is None
     verification = records.verification

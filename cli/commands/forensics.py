@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     help="Tell what a loop's agents changed, and what the checks said. [default: the newest]",
 )
 @click.option("--verbatim", is_flag=True, help="With --job or --loop: print every text whole.")
-@click.option("--whole-log", is_flag=True, help="With --job: also prove that nothing is hidden.")
+@click.option("--quick", is_flag=True, help="With --job: skip the proof that nothing is hidden.")
 @click.option("--source", metavar="ID", help="List the results that rest on this source id or URL.")
 @click.option("--model", metavar="NAME", help="List the results that rest on this model.")
 @click.option("--prompt", metavar="HASH", help="The same for a prompt, by its SHA-256 or a prefix.")
@@ -46,7 +46,7 @@ def replay(
     job: str | None,
     loop: str | None,
     verbatim: bool,
-    whole_log: bool,
+    quick: bool,
     **suspects: str | None,
 ) -> Exit:
     """Tell what happened, why, and what rests on it."""
@@ -54,8 +54,8 @@ def replay(
     stories = (job is not None) + (loop is not None)
     if len(suspects) + stories > 1:
         raise click.UsageError("give only one of --job, --loop, --source, --model and --prompt")
-    if not stories and (verbatim or whole_log):
-        raise click.UsageError("--verbatim and --whole-log go with --job or --loop")
+    if (verbatim and not stories) or (quick and job is None):
+        raise click.UsageError("--verbatim goes with --job or --loop, and --quick with --job")
     if (suspects and at is not None) or (since is not None and (suspects or stories)):
         raise click.UsageError(
             "--from goes with the timeline alone, and --at with that, --job or --loop"
@@ -63,7 +63,7 @@ def replay(
     if loop is not None:
         return _conclude(_loop_story(session, loop, at, verbatim))
     if job is not None:
-        return _conclude(_story(session, job, at, verbatim, whole_log))
+        return _conclude(_story(session, job, at, verbatim, quick))
     return _conclude(_impact(session, suspects) if suspects else _timeline(session, since, at))
 
 
@@ -77,11 +77,11 @@ def _timeline(session: Session, since: str | None, at: str | None) -> "Verificat
 
 
 def _story(
-    session: Session, job: str, at: str | None, verbatim: bool, whole_log: bool
+    session: Session, job: str, at: str | None, verbatim: bool, quick: bool
 ) -> "Verification":
     from ...application.forensics.stories import replay_job
 
-    told = replay_job(session.ledger, job, at=at, whole_log=whole_log)
+    told = replay_job(session.ledger, job, at=at, quick=quick)
     document = vars(told.story) | vars(told.verification) if session.wants_json else told
     session.show(document, "story.tell", verbatim)
     return told.verification

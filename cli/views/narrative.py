@@ -55,9 +55,11 @@ def verdict(verification: "Verification") -> None:
         checked = f"all {count_of(verification.events, 'event')} of {origin}"
         said = Text.assemble(("Verified: ", "green"), text(f"{checked}, up to the signed head."))
     else:
+        is_quick = verification.scope == "inclusion_proofs"
+        hidden = "--quick does not prove that none is hidden." if is_quick else "None is hidden."
         proven = (
             f"each event above is in the signed tree of {origin}, and each request matches its "
-            "commitment. Add --whole-log to prove that none is hidden."
+            f"commitment. {hidden}"
         )
         said = Text.assemble(("Verified: ", "green"), text(proven))
     hanging(Text(), said)

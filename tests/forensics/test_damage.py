@@ -1,5 +1,7 @@
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -37,7 +39,7 @@ def test_every_question_names_the_first_bad_event_and_exits_1(eventful):
     with unguarded(eventful.path) as database:
         DAMAGE["edited"](database, 30)
         DAMAGE["deleted"](database, 45)
-    for question in ("", "--at 5", "--at 50", "--model small", "--job who --whole-log"):
+    for question in ("", "--at 5", "--at 50", "--model small", "--job who"):
         ran = ralph("replay", *question.split(), expect=1)
         assert ran.json["first_bad_event"] == 30 and "event 30" in ran.err
     assert "Event 45 does not verify" in in_terminal("replay")
@@ -77,6 +79,30 @@ def test_a_changed_event_never_enters_its_jobs_story(eventful, topic):
     for job in ("who", "dossier"):
         ran = ralph("replay", "--job", job, expect=1)
         assert f"event {seq}" in ran.err and "forged" not in ran.out
+
+
+HIDING = {
+    "reindexed": "UPDATE events SET originator_id = 'x' WHERE seq = ?",
+    "rewritten": "UPDATE events SET originator_id = 'x', "
+    "state = CAST(replace(CAST(state AS TEXT), 'job/', 'x/') AS BLOB) WHERE seq = ?",
+    "deleted": "DELETE FROM events WHERE seq = ?",
+}
+
+
+@pytest.mark.parametrize("hiding", HIDING)
+def test_no_doctoring_of_rows_hides_a_withdrawal(eventful, hiding):
+    with closing(sqlite3.connect(eventful.path)) as database:
+        row = database.execute("SELECT * FROM jobs WHERE ref = 'who'").fetchone()
+    ralph("review", "withdraw", "who", "--note", "Out of date.")
+    withdrawal = ralph("events").json[0]["seq"]
+    seed(eventful, [section(f"later{number}") for number in range(70)])
+    with unguarded(eventful.path) as database:
+        database.execute(HIDING[hiding], (withdrawal,))
+        database.execute(f"REPLACE INTO jobs VALUES ({', '.join('?' * len(row))})", row)
+    assert ralph("replay", "--job", "who", expect=1).json["first_bad_event"] == withdrawal
+    if hiding == "reindexed":
+        quick = ralph("replay", "--job", "who", "--quick").json
+        assert (quick["status"], quick["scope"]) == ("committed", "inclusion_proofs")
 
 
 def test_a_rechained_history_is_unconfirmed_from_end_to_end(eventful):

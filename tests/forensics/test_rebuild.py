@@ -83,7 +83,7 @@ def test_the_index_of_a_key_change_is_repaired_too(eventful):
     with unguarded(eventful.path) as database:
         database.execute("UPDATE events SET originator_id = 'x' WHERE topic = 'key.rotated'")
     assert ralph("rebuild").json["events_reindexed"] == 1
-    assert ralph("replay", "--job", "who").json["scope"] == "inclusion_proofs"
+    assert ralph("replay", "--job", "who").json["scope"] == "whole_chain"
 
 
 def test_rebuild_creates_no_ledger(tmp_path):

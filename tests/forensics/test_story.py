@@ -88,7 +88,7 @@ def test_a_call_orphaned_by_a_crash_is_told_with_the_run_that_died(ledger):
     assert ralph("replay", "--job", "who").json["status"] == "running"
     run(ledger, Scripted())
     story = ralph("replay", "--job", "who").json
-    assert story["scope"] == "inclusion_proofs" and story["cost"]["calls"] == 2
+    assert story["scope"] == "whole_chain" and story["cost"]["calls"] == 2
     assert len(steps_of(story, "run.declared_dead")) == 1
 
 
@@ -99,7 +99,7 @@ def test_an_update_shows_its_new_payload_and_old_requests_still_render(eventful)
     run(eventful, Scripted())
     for ref in ("who", "dossier", "digest"):
         story = ralph("replay", "--job", ref).json
-        assert (story["status"], story["scope"]) == ("committed", "inclusion_proofs")
+        assert (story["status"], story["scope"]) == ("committed", "whole_chain")
     assert ralph("replay", "--job", "who").json["generations"][1]["diff"][1].endswith("has moved.")
 
 
@@ -149,13 +149,13 @@ def test_a_request_that_is_not_the_one_committed_to_is_never_shown(ledger, monke
 
 def test_redacted_content_is_called_redacted_and_is_no_damage(eventful):
     ralph("redact", "who", "--reason", "Personal data.", "--yes")
-    for more in ((), ("--whole-log",)):
+    for more in ((), ("--at", "9999-01-01")):
         ran = ralph("replay", "--job", "who", *more)
         assert ran.json["absent"] == steps_of(ran.json, "call.finished")[0]["absent"] == "redacted"
         assert steps_of(ran.json, "content.redacted")[0]["notes"] == ["Personal data."]
         assert source("who")["excerpt"] not in ran.out
     downstream = ralph("replay", "--job", "dossier").json
-    assert downstream["scope"] == "inclusion_proofs"
+    assert downstream["scope"] == "whole_chain"
     assert {step["absent"] for step in steps_of(downstream, "call.reserved")} == {"redacted"}
     assert any("redacted job 1" in entry["text"] for entry in ralph("replay").json["timeline"])
     traced = ralph("replay", "--source", "who").json["affected"]

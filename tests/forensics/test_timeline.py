@@ -66,12 +66,12 @@ def test_replay_gives_every_status_that_was_seen_and_every_request_that_was_sent
                 assert then.status == {name: live[name] for name in then.status}
                 assert [entry.seq for entry in then.timeline] == list(range(seq + 1))
         told = [replay_job(ledger, job["ref"]) for job in jobs]
-        assert {each.verification.scope for each in told} == {"inclusion_proofs"}
+        assert {each.verification.scope for each in told} == {"whole_chain"}
         steps = [step for each in told for g in each.story.generations for step in g.steps]
         rendered = [(step.request.system, step.request.user) for step in steps if step.request]
         assert sorted(rendered) == sorted((sent.system, sent.user) for sent in server.requests)
         for job, quick in zip(jobs, told, strict=True):
-            assert replay_job(ledger, job["ref"], whole_log=True).story == quick.story
+            assert replay_job(ledger, job["ref"], at="9999-01-01").story == quick.story
 
 
 def watched(ledger, seen_live, real=Writer.transaction):
@@ -171,5 +171,5 @@ def test_the_custody_of_a_ledger_is_told_across_a_restore(eventful):
     ):
         assert words in told
     story = ralph("replay", "--job", "dossier", "--db", "restored.db").json
-    assert story["scope"] == "inclusion_proofs"
+    assert story["scope"] == "whole_chain"
     assert ralph("report", "--out", "r.html", "--db", "restored.db").json["audit_clean"]
