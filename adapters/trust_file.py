@@ -56,6 +56,9 @@ def given(keys: Sequence[str], file: PathName | None, checkpoints: Sequence[Path
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
+    if path.suffix in (".jsonl", ".csv", ".html"):
+        envelope = path.with_suffix(".jsonl.dsse.json")
+        raise InputError(f"{path} holds no checkpoint; name the export's envelope, {envelope}")
     data = files.read_bounded(path, MAX_ENVELOPE_BYTES)
     if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
         from ..domain.export.statement import checkpoint_in

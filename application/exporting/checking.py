@@ -1,7 +1,7 @@
 """Hold each line of an export against its proof, and their number against the envelope."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...domain import jsontext
@@ -9,6 +9,8 @@ from ...domain.export.proof import Unproven, read_exhibits
 from ...domain.export.statement import Predicate
 from ...domain.jsontext import JsonObject
 from ...domain.ledger.checkpoint import Checkpoint
+from .quotes import Quotes
+from .sort import Restated
 from .sorts import SORTS
 
 _RANKS = {name: rank for rank, name in enumerate(SORTS)}
@@ -23,6 +25,7 @@ class Lines:
         self.reduced_fidelity = 0
         self.anchored = 0
         self.models: set[str] = set()
+        self.quotes = Quotes()
         self._predicate = predicate
         self._checkpoint = checkpoint
         self._anchored_size = anchored_size
@@ -32,23 +35,28 @@ class Lines:
         }
         self._last = (-1, -1)
 
-    def admit(self, line: bytes) -> None:
+    def admit(self, line: bytes, reread: Callable[[], bytes]) -> None:
         record = self._read(line)
+        self.counts[record["sort"]] += 1
+        proven, last_seq = self._prove(record)
+        previous, self._last = self._last, (_RANKS[record["sort"]], proven.position)
+        if self._last <= previous:
+            raise Unproven("it is repeated, or out of order")
+        self.quotes.admit(proven, lambda: self._prove(self._read(reread()))[0])
+        self._count(proven.fields, last_seq)
+
+    def _prove(self, record: JsonObject) -> tuple[Restated, int]:
+        """What its proof says, and the `seq` at which that ends."""
         name = record["sort"]
-        self.counts[name] += 1
         exhibits = read_exhibits(record.get("proof"), self._checkpoint)
         try:
-            rules, selection = self._rules[name], self._predicate.selection
-            fields, position = SORTS[name].restate(exhibits, rules, selection)
-            differing = next(_differences(fields | {"audit_clean": True}, record), None)
+            proven = SORTS[name].restate(exhibits, self._rules[name], self._predicate.selection)
+            differing = next(_differences(proven.fields | {"audit_clean": True}, record), None)
         except (ValueError, TypeError, LookupError, AttributeError):
             raise Unproven("it, or the content in its proof, is malformed") from None
         if differing:
             raise Unproven(f"its `{differing}` is not what its proof says")
-        previous, self._last = self._last, (_RANKS[name], position)
-        if self._last <= previous:
-            raise Unproven("it is repeated, or out of order")
-        self._count(fields, exhibits[-1].event.seq)
+        return proven, exhibits[-1].event.seq
 
     def miscounts(self) -> Iterator[str]:
         for name, tally in self._predicate.sorts.items():

@@ -103,12 +103,13 @@ def _restate(
 ) -> Restated:
     commit = Commit.of(exhibits)
     check(commit, rules)
-    fields = proven_fields(commit)
+    fields, payload = proven_fields(commit), None
     if commit.payload and commit.payload.content:
-        add_payload_fields(fields, orjson.loads(commit.payload.content.body))
+        payload = orjson.loads(commit.payload.content.body)
+        add_payload_fields(fields, payload)
     elif selection.with_evidence:
         raise Unproven("its proof lacks the payload that the envelope promises")
-    return Restated(fields, commit.commit.event.job)
+    return Restated(fields, commit.commit.event.job, payload)
 
 
 SORT = Sort(

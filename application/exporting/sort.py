@@ -24,6 +24,8 @@ class Restated(NamedTuple):
     fields: JsonObject
     position: int
     """Rises from each line of the sort to the next."""
+    payload: JsonObject | None = None
+    """A job's, if the proof holds it."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from ...adapters.files import read_bounded
@@ -32,6 +34,9 @@ class Verification:
     not_reviewed: int = 0
     reduced_fidelity: int = 0
     """Loops that ran without criteria, or without a check."""
+    quotes_checked: int = 0
+    quotes_not_checked: int = 0
+    """Those of each result that may quote a source which is not in the export."""
     status_counts: dict[str, dict[str, int]] = field(default_factory=dict)
     models: list[str] = field(default_factory=list)
     selection: JsonObject | None = None
@@ -61,6 +66,8 @@ def verify(
     given, asked = given_trust(keys, trust), Path(file)
     if not asked.is_file():
         raise InputError(f"{asked}: there is no such file")
+    if asked.suffix == ".db":
+        raise InputError(f"{asked} is no export; check a ledger with `ralph audit --db {asked}`")
     fileset, found = FileSet.of([asked]), Verification()
     for needed in (fileset.records, fileset.envelope):
         if not needed.is_file():
@@ -91,22 +98,26 @@ def _check(fileset: FileSet, trust: Trust, found: Verification) -> None:
         _describe(statement, lines, found)
     for doubt in signed.doubts:
         found.report(f"the signer is unconfirmed: {doubt}")
+    if signed.doubts and trust.keys:
+        given = ", ".join(f"{key.name}+{key.id.hex()}" for key in trust.keys)
+        found.report(f"it does not come from a key that you gave ({given}); ask the sender why")
     found.verified = not found.problems
     if found.verified:
         found.assurance = Assurance.ANCHORED if lines.anchored else Assurance.SIGNED
 
 
 def _check_records(path: Path, statement: Statement, lines: Lines, found: Verification) -> None:
-    digest = hashlib.sha256()
+    digest, offset = hashlib.sha256(), 0
     for number, line in enumerate(_lines_of(path), 1):
         digest.update(line)
         try:
-            lines.admit(line)
+            lines.admit(line, partial(_line_at, path, offset))
         except VerificationError as error:
             found.report(f"{path}, line {number}: {error}")
+        offset += len(line)
     if digest.hexdigest() != statement.subject[0].digest.sha256:
         found.problems.insert(0, f"{path} is not the file that was signed: its SHA-256 differs")
-    for problem in lines.miscounts():
+    for problem in chain(lines.miscounts(), lines.quotes.faults_with_dependencies()):
         found.report(f"{path}: {problem}")
     found.files.append(path)
 
@@ -117,6 +128,12 @@ def _lines_of(path: Path) -> Iterator[bytes]:
             if len(line) == MAX_LINE_BYTES:
                 raise InputError(f"{path}: a line is over the limit of {MAX_LINE_BYTES:,} bytes")
             yield line
+
+
+def _line_at(path: Path, offset: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(offset)
+        return file.readline(MAX_LINE_BYTES)
 
 
 def _check_deliverables(fileset: FileSet, statement: Statement, found: Verification) -> None:
@@ -140,6 +157,7 @@ def _describe(statement: Statement, lines: Lines, found: Verification) -> None:
     found.summary = totals.in_words(lines.counts, found.status_counts)
     found.results, found.not_reviewed = lines.counts.total(), lines.not_reviewed
     found.reduced_fidelity = lines.reduced_fidelity
+    found.quotes_checked, found.quotes_not_checked = lines.quotes.checked, lines.quotes.not_checked
     found.models, found.anchored_results = sorted(lines.models), lines.anchored
     found.selection = predicate.selection.model_dump()
     found.lost_events, found.redactions = predicate.lost_events, predicate.redactions

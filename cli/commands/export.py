@@ -51,15 +51,31 @@ def export(session: Session, out: tuple[Path, ...], force: bool, **selection: An
         write_json_lines(exporter.results(session.ledger, **selection))
 
 
-@click.command(epilog=example("ralph verify results.jsonl --key ledger.vkey"))
+@click.command(
+    epilog=example(
+        "ralph verify results.jsonl --key ledger.vkey",
+        "ralph audit --db backup.db --key ledger.vkey --checkpoint results.jsonl.dsse.json",
+    )
+)
 @click.argument("file", type=Path)
 @trust_options
 @with_session
 def verify(session: Session, file: Path) -> Exit:
-    """Check an export against a public key, with no ledger."""
+    """Check an export against a public key, with no ledger.
+
+    FILE is any file of the export. To tie it to a ledger or a backup, audit that with the export's
+    envelope as --checkpoint.
+    """
     from ...application.exporting.verifying import verify
 
-    given = click.get_current_context().params
+    context = click.get_current_context()
+    given = context.params
+    if given["db"] or context.find_root().params["db"]:
+        # To ignore it would let "Verified" pass for a word about that ledger.
+        raise click.UsageError(
+            "verify reads no ledger; to hold one to this export, run "
+            "`ralph audit --db LEDGER --checkpoint NAME.jsonl.dsse.json`"
+        )
     found = verify(file, keys=given["keys"], trust=given["trust"])
     session.show(found, "export.verification")
     return Exit.DONE if found.verified else Exit.CHECK_FAILED

@@ -8,9 +8,12 @@ from ..session import Session, checkpoint_option, example, reads, writes
 
 
 @click.command(
+    context_settings={"allow_extra_args": True},
     epilog=example(
-        "ralph audit", "ralph audit --db copy.db --key ledger.vkey --checkpoint anchors/"
-    )
+        "ralph audit",
+        "ralph audit --db backup.db --key ledger.vkey --checkpoint results.jsonl.dsse.json",
+        "ralph audit --db backup.db --key ledger.vkey --checkpoint anchors/",
+    ),
 )
 @checkpoint_option
 @reads
@@ -18,6 +21,10 @@ def audit(session: Session) -> Exit:
     """Check every byte, signature, rule and derived row."""
     from ...application.auditing import audit
 
+    if stray := click.get_current_context().args:
+        raise click.UsageError(
+            f"got {stray[0]!r}; name a ledger with --db, or check an export with `ralph verify`"
+        )
     findings = audit(session.ledger)
     session.show(findings, "audit.findings")
     return Exit.DONE if findings.clean else Exit.CHECK_FAILED

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from ...domain.export.custody import Anchoring
 
 _PROBLEMS_SHOWN = 20
+_ASSURANCES = {
+    "none": "anyone could have made it",
+    "signed": "it rests on whoever holds the key",
+    "anchored": "a witness or an authority that you trust saw this history",
+}
 
 
 def written(done: "Exported") -> None:
@@ -48,12 +53,13 @@ def verification(found: "Verification") -> None:
 
 def _facts(found: "Verification") -> Iterator[tuple[str, object]]:
     yield "Ledger", f"{found.origin}, as of {count_of(found.events, 'event')}"
-    yield "Assurance", found.assurance
+    yield "Assurance", f"{found.assurance}: {_ASSURANCES[found.assurance]}"
     for name, counts in found.status_counts.items():
         plain = ", ".join(f"{count:,} {status}" for status, count in counts.items())
         if counts:
             yield f"{name.capitalize()}s", status_line(counts) if name == "job" else plain
     yield "Selected", _narrowing(found.selection or {}) or None
+    yield "Quotes", _quotes(found) or None
     yield "Made by", ", ".join(found.models) or None
     yield from (("Anchor", _anchor(each)) for each in found.anchors)
     yield "Anchored", count_of(found.anchored_results, "result") if found.anchors else None
@@ -63,6 +69,18 @@ def _facts(found: "Verification") -> Iterator[tuple[str, object]]:
         f"{count_of(found.redactions, 'piece')} of content" if found.redactions else None,
     )
     yield "Files", ", ".join(path.name for path in found.files)
+
+
+def _quotes(found: "Verification") -> str:
+    checked, left = found.quotes_checked, found.quotes_not_checked
+    remedy = "audit the ledger"
+    if not (found.selection or {}).get("with_evidence"):
+        remedy += ", or ask for --with-evidence"
+    parts = (
+        checked and f"{checked:,} found in their sources",
+        left and f"{left:,} not checked, for want of the sources; {remedy}",
+    )
+    return "; ".join(part for part in parts if part)
 
 
 def _narrowing(asked: JsonObject) -> str:

@@ -75,7 +75,7 @@ def read_result(
         body = jsontext.canonical(envelope)
     elif kind == "scout":
         _check_names(result["candidates"], payload, scout_quota)
-    _check_quotes(list(citations(result)), payload, dependencies)
+    check_quotes(list(citations(result)), payload, dependencies)
     return Result(body, envelope["CONFIDENCE"])
 
 
@@ -126,7 +126,7 @@ def _malformed_citations(result: JsonObject) -> Iterator[str]:
             yield f"{place} has a quote, so its quote and source_url should both be text"
 
 
-def _check_quotes(
+def check_quotes(
     cited: list[Citation], payload: JsonObject, dependencies: Sequence[Dependency]
 ) -> None:
     passages = _excerpts(payload)

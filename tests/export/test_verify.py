@@ -266,3 +266,23 @@ def test_a_trusted_witness_anchors_the_results_that_it_saw(sent, ledger):
     found = verify(later.path, trust="trust.toml")
     assert (found.assurance, found.results, found.anchored_results) == ("anchored", 5, 4)
     assert later.verify().assurance == "signed"
+
+
+def test_a_wrong_key_is_told_from_no_key(sent):
+    other = str(Signer("example.org/other", Ed25519PrivateKey.generate()).key)
+    assert "not come from a key that you gave (example.org/other+" in sent.verify(other).problems[1]
+    assert not any("you gave" in problem for problem in verify(sent.path).problems)
+
+
+@pytest.mark.parametrize(
+    ("slip", "advice"),
+    [
+        ("verify results.jsonl --db ralph.db", "ralph audit --db LEDGER --checkpoint"),
+        ("--db ralph.db verify results.jsonl", "ralph audit --db LEDGER --checkpoint"),
+        ("verify ralph.db", "ralph audit --db ralph.db"),
+        ("audit ralph.db", "name a ledger with --db"),
+        ("audit --checkpoint results.jsonl", "envelope, results.jsonl.dsse.json"),
+    ],
+)
+def test_an_auditors_slip_is_answered_with_the_way_on(sent, slip, advice):
+    assert advice in ralph(*slip.split(), expect=2).err
