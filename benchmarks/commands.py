@@ -25,7 +25,7 @@ QUICK = [
     "metrics",
     "checkpoint",
     "key show",
-    "replay --job company-77",
+    "replay --job company-77 --quick",
 ]
 _PASS = """echo '{"verdict": "pass", "summary": "Done."}'"""
 _NOWHERE = "--provider openai --model none --base-url http://127.0.0.1:1"
@@ -33,6 +33,7 @@ _NOWHERE = "--provider openai --model none --base-url http://127.0.0.1:1"
 LINEAR = [
     "audit",
     "replay",
+    "replay --job company-77",
     "replay --source about",
     "report --out report.html",
     "events --raw",

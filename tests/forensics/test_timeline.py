@@ -123,7 +123,7 @@ def test_a_time_finds_its_place_in_any_zone(eventful):
         ("--job who --at 2", "as of 2, no job"),
         ("--job who --model small", "only one of"),
         ("--source who --at 3", "--at with that, --job or --loop"),
-        ("--verbatim", "go with --job"),
+        ("--verbatim", "goes with --job"),
     ],
 )
 def test_a_bad_question_is_refused_by_its_cause(eventful, arguments, cause):
