@@ -40,11 +40,6 @@ class Given:
         return self.trust | Trust(checkpoints=outside)
 
 
-def given_trust(keys: Sequence[str] = (), file: PathName | None = None) -> Trust:
-    """From `--key` and `--trust`, for a verifier that has no ledger."""
-    return given(keys, file, ()).trust
-
-
 def given(keys: Sequence[str], file: PathName | None, checkpoints: Sequence[PathName]) -> Given:
     trust, places = Trust([given_key(key) for key in keys]), [Path(each) for each in checkpoints]
     if file is not None:

@@ -23,6 +23,7 @@ class Lines:
         self.counts: Counter[str] = Counter()
         self.not_reviewed = 0
         self.reduced_fidelity = 0
+        self.resting_on_withdrawn = 0
         self.anchored = 0
         self.models: set[str] = set()
         self.quotes = Quotes()
@@ -44,6 +45,7 @@ class Lines:
             raise Unproven("it is repeated, or out of order")
         self.quotes.admit(proven, lambda: self._prove(self._read(reread()))[0])
         self._count(proven.fields, last_seq)
+        self.resting_on_withdrawn += bool(record.get("rests_on_withdrawn"))
 
     def _prove(self, record: JsonObject) -> tuple[Restated, int]:
         """What its proof says, and the `seq` at which that ends."""

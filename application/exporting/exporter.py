@@ -17,7 +17,8 @@ from ...domain.ledger.events import ExportSigned
 from ..auditing import audited
 from ..ledger.handle import Ledger, PathName
 from . import totals
-from .fileset import Earlier, FileSet, is_deliverable, list_digests
+from .earlier import Earlier, list_digests
+from .fileset import FileSet, is_deliverable
 from .sorts import SORTS
 from .source import Source
 from .writing import Writing, records

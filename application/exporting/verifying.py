@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from ...adapters.files import read_bounded
-from ...adapters.trust_file import MAX_ENVELOPE_BYTES, PathName, given_trust
+from ...adapters.trust_file import MAX_ENVELOPE_BYTES, PathName, given
 from ...domain.errors import InputError, VerificationError
 from ...domain.export.custody import Anchoring, check_anchor, check_signer
 from ...domain.export.dsse import Envelope
@@ -34,6 +34,7 @@ class Verification:
     not_reviewed: int = 0
     reduced_fidelity: int = 0
     """Loops that ran without criteria, or without a check."""
+    resting_on_withdrawn: int = 0
     quotes_checked: int = 0
     quotes_not_checked: int = 0
     """Those of each result that may quote a source which is not in the export."""
@@ -46,6 +47,8 @@ class Verification:
     events: int = 0
     anchors: list[Anchoring] = field(default_factory=list)
     anchored_results: int = 0
+    not_compared: list[Path] = field(default_factory=list)
+    """The trust file's checkpoints, to which only a ledger can be held."""
     lost_events: int = 0
     redactions: int = 0
     files: list[Path] = field(default_factory=list)
@@ -63,18 +66,18 @@ def verify(
     file: PathName, *, keys: Sequence[str] = (), trust: PathName | None = None
 ) -> Verification:
     """`file` is any file of the export. Damage never raises: it comes back as problems."""
-    given, asked = given_trust(keys, trust), Path(file)
+    outside, asked = given(keys, trust, ()), Path(file)
     if not asked.is_file():
         raise InputError(f"{asked}: there is no such file")
     if asked.suffix == ".db":
         raise InputError(f"{asked} is no export; check a ledger with `ralph audit --db {asked}`")
-    fileset, found = FileSet.of([asked]), Verification()
+    fileset, found = FileSet.of([asked]), Verification(not_compared=[*outside.checkpoints])
     for needed in (fileset.records, fileset.envelope):
         if not needed.is_file():
             found.report(f"{needed} is missing; the records and their envelope travel together")
     if not found.problems:
         try:
-            _check(fileset, given, found)
+            _check(fileset, outside.trust, found)
         except VerificationError as error:
             found.report(f"{fileset.envelope}: {error}")
     return found
@@ -157,6 +160,7 @@ def _describe(statement: Statement, lines: Lines, found: Verification) -> None:
     found.summary = totals.in_words(lines.counts, found.status_counts)
     found.results, found.not_reviewed = lines.counts.total(), lines.not_reviewed
     found.reduced_fidelity = lines.reduced_fidelity
+    found.resting_on_withdrawn = lines.resting_on_withdrawn
     found.quotes_checked, found.quotes_not_checked = lines.quotes.checked, lines.quotes.not_checked
     found.models, found.anchored_results = sorted(lines.models), lines.anchored
     found.selection = predicate.selection.model_dump()

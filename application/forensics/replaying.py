@@ -60,7 +60,7 @@ def replay(
         yield Replay(examination.verification, as_of if as_of >= 0 else None, *standing, timeline)
 
 
-def status_of(state: LedgerState) -> CampaignStatus:
+def _status(state: LedgerState) -> CampaignStatus:
     """By way of the very row that a writer would store, and `status` would read."""
     document = next(row[1] for row in SUMMARY.rows(state) if row[0] == "campaign")
     assert isinstance(document, bytes)
@@ -69,7 +69,7 @@ def status_of(state: LedgerState) -> CampaignStatus:
 
 def _standing(state: LedgerState) -> tuple[CampaignStatus, LoopStanding | None]:
     loops = state.loops
-    return status_of(state), standing_of(loops.named()) if loops.by_id else None
+    return _status(state), standing_of(loops.named()) if loops.by_id else None
 
 
 def _timeline(examination: Examination, first: int, end: int | None) -> Iterator[Entry]:

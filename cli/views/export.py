@@ -24,7 +24,8 @@ _ASSURANCES = {
 
 
 def written(done: "Exported") -> None:
-    say(text("Exported", "bold green"), f" {done.summary}", _unreviewed(done.not_reviewed), ".")
+    unreviewed = _caution(done.not_reviewed, "not reviewed")
+    say(text("Exported", "bold green"), f" {done.summary}", unreviewed, ".")
     if done.lost_events:
         say(text(f"It discloses {count_of(done.lost_events, 'lost event')}.", "yellow"))
     say("Send these together:" if done.signed_by else text("Not signed:", "yellow"))
@@ -40,7 +41,11 @@ def verification(found: "Verification") -> None:
         verdict = text("Verified", "bold green")
         if not found.verified:
             verdict = text("Not verified, since the signer is unconfirmed", "bold red")
-        cautions = _unreviewed(found.not_reviewed), _reduced(found.reduced_fidelity)
+        cautions = (
+            _caution(found.not_reviewed, "not reviewed"),
+            _caution(found.reduced_fidelity, "at reduced fidelity"),
+            _caution(found.resting_on_withdrawn, "resting on a withdrawn result"),
+        )
         say(verdict, f": {found.summary}", *cautions, ".")
         console.print(facts(_facts(found)))
     else:
@@ -63,6 +68,8 @@ def _facts(found: "Verification") -> Iterator[tuple[str, object]]:
     yield "Made by", ", ".join(found.models) or None
     yield from (("Anchor", _anchor(each)) for each in found.anchors)
     yield "Anchored", count_of(found.anchored_results, "result") if found.anchors else None
+    for path in found.not_compared:
+        yield "Not compared", text(f"{path}: only an audit of the ledger can", "yellow")
     yield "Lost events", text(f"{found.lost_events:,}", "yellow") if found.lost_events else None
     yield (
         "Redacted",
@@ -95,9 +102,5 @@ def _anchor(anchoring: "Anchoring") -> str:
     return f"{anchoring.kind} {anchoring.anchor}, {count_of(anchoring.events, 'event')}: {word}"
 
 
-def _reduced(count: int) -> Text:
-    return text(f", {count:,} at reduced fidelity" if count else "", "yellow")
-
-
-def _unreviewed(count: int) -> Text:
-    return text(f", {count:,} not reviewed" if count else "", "yellow")
+def _caution(count: int, words: str) -> Text:
+    return text(f", {count:,} {words}" if count else "", "yellow")

@@ -14,7 +14,7 @@ from ralph.domain.ledger.events import AnchorReceived
 from ralph.domain.ledger.note import Signer, VerifierKey
 from ralph.domain.ledger.receipts import COSIGNATURE
 from support.campaigns import Scripted, section
-from support.commands import ralph
+from support.commands import in_terminal, ralph
 from support.exports import Sent, campaign
 
 
@@ -266,6 +266,16 @@ def test_a_trusted_witness_anchors_the_results_that_it_saw(sent, ledger):
     found = verify(later.path, trust="trust.toml")
     assert (found.assurance, found.results, found.anchored_results) == ("anchored", 5, 4)
     assert later.verify().assurance == "signed"
+
+
+def test_verify_says_what_it_could_not_compare_and_what_rests_on_a_withdrawal(ledger):
+    campaign(ledger)
+    Path("kept.checkpoint").write_text(checkpoint(ledger))
+    ralph("review", "withdraw", "acme")
+    sent = Sent(ledger)
+    Path("trust.toml").write_text(f'keys = ["{sent.key}"]\ncheckpoints = ["kept.checkpoint"]')
+    said = in_terminal("verify", sent.path, "--trust", "trust.toml")
+    assert "1 resting on a withdrawn result" in said and "kept.checkpoint: only an audit" in said
 
 
 def test_a_wrong_key_is_told_from_no_key(sent):

@@ -82,7 +82,8 @@ def impact():
 def verification():
     names = (
         "verified assurance signer events results not_reviewed status_counts models "
-        "anchored_results lost_events redactions quotes_checked quotes_not_checked"
+        "anchored_results lost_events redactions quotes_checked quotes_not_checked "
+        "resting_on_withdrawn"
     )
     found = {name: ralph("verify", name, "--trust", "trust.toml").json for name in EXPORTS}
     return {
