@@ -272,7 +272,8 @@ def test_verify_says_what_it_could_not_compare_and_what_rests_on_a_withdrawal(le
     campaign(ledger)
     Path("kept.checkpoint").write_text(checkpoint(ledger))
     ralph("review", "withdraw", "acme")
-    sent = Sent(ledger)
+    with pytest.warns(match="rests on withdrawn"):
+        sent = Sent(ledger)
     Path("trust.toml").write_text(f'keys = ["{sent.key}"]\ncheckpoints = ["kept.checkpoint"]')
     said = in_terminal("verify", sent.path, "--trust", "trust.toml")
     assert "1 resting on a withdrawn result" in said and "kept.checkpoint: only an audit" in said
