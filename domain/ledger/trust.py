@@ -191,7 +191,8 @@ def _check_key_is_trusted(keys: Succession, trust: Trust, report: Report) -> boo
         if not tenure.endorsed or any(tenure.seq >= end.size for end in ends):
             break
     what = "its new key has no endorsement that counts, and" if tenure.seq else "its key"
-    detail = f"{what} is not one that you trust; if you have confirmed it, pass --key "
+    stranger = "is none of the keys that you trust" if trust.keys else "is not one that you trust"
+    detail = f"{what} {stranger}; if its owner has confirmed it to you, pass --key "
     report(Violation("untrusted_key", tenure.seq, f"{detail}'{tenure.key}'"))
     return False
 
