@@ -93,21 +93,21 @@ class Dispatcher:
         self._in_flight: dict[int, Ticket] = {}
         self._returned: list[Returned] = []
         self._stop: Stop | None = None
-        self._interrupts = 0
+        self.interrupts = 0
         self._deadline = pool.now() + timing.max_wall_seconds
         self._published = pool.now()
         self._unwritable_since: float | None = None
 
     def interrupt(self) -> None:
         """The first claims nothing new. The second abandons the calls in flight."""
-        self._interrupts += 1
+        self.interrupts += 1
         self._pool.wake()
 
     def drain(self) -> Stop:
         try:
             while True:
                 self._turn()
-                if self._interrupts > 1:
+                if self.interrupts > 1:
                     return endings.INTERRUPTED
                 if not (self._in_flight or self._returned) and (stop := self._reason_to_end()):
                     return stop
@@ -123,7 +123,7 @@ class Dispatcher:
                 with self._writer.transaction(f"run:{self.run}") as transaction:
                     return write(transaction)
             except StorageError as error:
-                if self._interrupts > 1:
+                if self.interrupts > 1:
                     raise
                 self._bear_with(error)
                 self._pool.wait(_WRITE_RETRY_SECONDS)
@@ -186,7 +186,7 @@ class Dispatcher:
         now = self._pool.now()
         if self._anchoring.fault:
             self._halt(self._anchoring.fault)
-        elif self._interrupts:
+        elif self.interrupts:
             self._stop = endings.INTERRUPTED
         elif self._stop is None and self._lease.stop_is_signalled():
             self._stop = endings.STOP_FILE
@@ -222,7 +222,7 @@ class Dispatcher:
         now = self._pool.now()
         if self._unwritable_since is None:
             self._unwritable_since = now
-        given_up = (self._interrupts or self._lease.stop_is_signalled()) and not (
+        given_up = (self.interrupts or self._lease.stop_is_signalled()) and not (
             self._in_flight or self._returned
         )
         if given_up or now - self._unwritable_since >= self._timing.patience:

@@ -149,9 +149,11 @@ def _run(
             on_interrupt(lambda: dispatcher.interrupt()),
         ):
             while (stop := _drain(ledger, dispatcher)) is endings.DECLARED_DEAD:
-                earlier.append(dispatcher.used)
+                dead = dispatcher
+                earlier.append(dead.used)
                 rest = replace(timing, max_wall_seconds=max(deadline - pool.now(), 0))
-                dispatcher = begin(_left_of(dispatcher.used), rest, first=False)
+                dispatcher = begin(_left_of(dead.used), rest, first=False)
+                dispatcher.interrupts += dead.interrupts  # A Ctrl-C may have come meanwhile.
                 ledger.warn(f"going on as run {dispatcher.run}, within what is left of the limits")
             summary = dispatcher.conclude(partial(_end, dispatcher, stop, earlier))
             writer.publish()
