@@ -44,6 +44,7 @@ class Claimer:
         """The cap that made it leave a job for a later run, if one has."""
         self._run = run
         self._plans = plans
+        self._is_critic = Tier.T3 in plans
         self._health = health
         self._schedule = schedule
         self._instructions: dict[int, Instructions] = {}
@@ -65,13 +66,13 @@ class Claimer:
     ) -> Iterator[Ticket]:
         """`their_tiers` are those that other runs serve."""
         campaign, schedule, plans = transaction.campaign, self._schedule, self._plans
-        has_critic = Tier.T3 in plans or Tier.T3 in their_tiers
+        has_critic = self._is_critic or Tier.T3 in their_tiers
         busy = len(in_flight)
         reviews_to_come = sum(ticket.leads_to_review for ticket in in_flight)
 
         def can_afford(drafts: int, reviews: int) -> bool:
             needed = self._draft.times(drafts).plus(self._review.times(reviews))
-            if Tier.T3 not in plans:  # Another run's reviews count against the campaign alone.
+            if not self._is_critic:  # Another run's reviews count against the campaign alone.
                 return campaign.account.obstacle(needed) is None
             return campaign.obstacle(self._run, needed) is None
 
@@ -80,10 +81,9 @@ class Claimer:
         if would_wait and (spent := campaign.obstacle(self._run, _ANY_CALL)):
             self.obstacle = spent  # No backoff or pause is worth waiting out.
             schedule.clear()
-        while (
-            tier := schedule.wanted_tier(reviews_to_come, can_afford, has_critic=has_critic)
-        ) in plans:
-            assert tier is not None
+        while tier := schedule.wanted_tier(reviews_to_come, can_afford, has_critic=has_critic):
+            if not self._is_critic and tier is Tier.T3:
+                break
             if self._health[tier].is_down:
                 tier = schedule.least_troubled_tier(tier)
             job = schedule.peek(tier)

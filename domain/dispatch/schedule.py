@@ -10,6 +10,7 @@ from .terms import Tier
 
 FIRST_BACKOFF_SECONDS = 5.0
 DEFERRAL_SECONDS = 600.0
+_T1, _T2, _T3 = Tier  # Every claim asks for these, and an enum's members are slow to find.
 
 CanAfford = Callable[[int, int], bool]
 """Whether the budgets cover so many more drafts, and so many more reviews."""
@@ -98,21 +99,17 @@ class Schedule:
         `reviews_to_come` counts the gated drafts in flight. If only another run is the critic, T3
         means that this one should leave the budget to it.
         """
-        t1, t2, t3 = (len(self._ready[tier]) if self.peek(tier) else 0 for tier in Tier)
+        t1, t2, t3 = waiting = self._waiting(_T1), self._waiting(_T2), self._waiting(_T3)
         owed = t3 + reviews_to_come if has_critic else 0
         if self._unserved:
-            t1, t2, t3 = (
-                n * (tier in self._served) for n, tier in zip((t1, t2, t3), Tier, strict=True)
-            )
-        if t3 and (self.tier is Tier.T3 or t3 >= self._batch):
-            return Tier.T3
+            t1, t2, t3 = (n * (tier in self._served) for n, tier in zip(waiting, Tier, strict=True))
+        if t3 and (self.tier is _T3 or t3 >= self._batch):
+            return _T3
         if owed and not can_afford(1, owed + 1):
-            return Tier.T3
-        if t2 and (
-            self.tier is Tier.T2 or t2 >= self._batch or not can_afford(t2 + 1, owed + t2 + 1)
-        ):
-            return Tier.T2
-        return Tier.T1 if t1 else Tier.T2 if t2 else Tier.T3 if t3 else None
+            return _T3
+        if t2 and (self.tier is _T2 or t2 >= self._batch or not can_afford(t2 + 1, owed + t2 + 1)):
+            return _T2
+        return _T1 if t1 else _T2 if t2 else _T3 if t3 else None
 
     def least_troubled_tier(self, preferred: Tier) -> Tier:
         """Where to probe an outage from, so that a few poison jobs cannot pass for one."""
@@ -149,6 +146,10 @@ class Schedule:
 
     def forgive(self, job_id: int) -> None:
         self._troubles.pop(job_id, None)
+
+    def _waiting(self, tier: Tier) -> int:
+        queue = self._ready[tier]
+        return len(queue) if queue and self.peek(tier) else 0
 
     def _queue(self, job: Job, rank: int) -> None:
         # By lineage, so that a rework comes before work that has not started.
