@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Self
 
-_BACKLOG = 100
+_BACKLOG = 25
 
 
 def is_available() -> bool:
@@ -84,3 +84,5 @@ def serve(work: Callable[[str, Iterator[Any]], object]) -> None:
                 yield pickle.load(sys.stdin.buffer)
 
     sys.stdout.buffer.write(pickle.dumps(work(pickle.load(sys.stdin.buffer), items())))
+    sys.stdout.flush()
+    os._exit(0)  # The caller is waiting, and there is nothing to tidy.

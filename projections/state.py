@@ -37,10 +37,10 @@ class LedgerState:
 
     def apply(self, event: Event) -> None:
         kind = type(event)
-        if transition := TRANSITIONS.get(kind):
-            transition(self.campaign, event)
-            if tally := TALLIES.get(kind):
-                tally(self.calls, event)
+        if kind in TRANSITIONS:
+            TRANSITIONS[kind](self.campaign, event)
+            if kind in TALLIES:
+                TALLIES[kind](self.calls, event)
         elif isinstance(event, LoopEvent):
             loop_transitions.apply(self.loops, event)
         else:

@@ -52,9 +52,10 @@ class JobRow(NamedTuple):
     explanation: int | None
 
 
-def job_row(job: "Job") -> JobRow:
+def job_row(job: "Job") -> Row:
+    """In the order of `JobRow`."""
     # Plain strings: SQLite's driver binds a subclass of str several times more slowly.
-    return JobRow(
+    return (
         job.id,
         job.root,
         job.ref,
@@ -65,7 +66,7 @@ def job_row(job: "Job") -> JobRow:
         job.reason and str(job.reason),
         job.generation,
         job.replacement,
-        " ".join(map(str, job.depends_on)),
+        " ".join(map(str, job.depends_on)) if job.depends_on else "",
         job.payload,
         job.review_brief or job.brief,
         job.reply,

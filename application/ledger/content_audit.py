@@ -4,9 +4,10 @@ The replay cuts the log into stretches that each carry all that their checks nee
 audit can hand them to a second process, which runs this very code on its own view of the store.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 from ...adapters.store.snapshot import Snapshot
@@ -16,9 +17,9 @@ from ...domain.ledger.violations import Refused, Violation
 if TYPE_CHECKING:
     from .history import History
 
-STRETCH_EVENTS = 500
+STRETCH_EVENTS = 2_000
 # What a stretch's claims will read again is kept at hand, unless it is larger than this.
-_KEPT_BYTES = 16_000
+_KEPT_BYTES = 8_000
 
 
 class Claim(Protocol):
@@ -35,15 +36,20 @@ class Stretch(NamedTuple):
     end: int | None
     commitments: Commitments
     claims: Sequence[Claim]
-    earlier: dict[int, str | None]
-    """The commitments to what the claims read from before `start`."""
+    earlier: Commitments
+    """Those to what the claims read from before `start`, among others."""
 
     @classmethod
     def of(
         cls, known: Commitments, start: int | None, end: int | None, claims: Sequence[Claim] = ()
     ) -> Self:
-        read = {seq for claim in claims for seq in claim.reads() if start and seq < start}
-        return cls(start, end, known.between(start, end), claims, {s: known.get(s) for s in read})
+        earlier = known.around(_read_before(start, claims))
+        return cls(start, end, known.between(start, end), claims, earlier)
+
+
+def _read_before(start: int | None, claims: Sequence[Claim]) -> list[int]:
+    read = sorted({*chain.from_iterable(claim.reads() for claim in claims)})
+    return read[: bisect_left(read, start or 0)]
 
 
 @dataclass
@@ -83,7 +89,8 @@ class ContentAuditor:
         self._snapshot = snapshot
 
     def check(self, stretch: Stretch) -> None:
-        findings, at_hand = self.findings, self._small_and_sound(stretch.earlier)
+        findings, earlier = self.findings, stretch.earlier.by_seq()
+        at_hand = self._small_and_sound(_read_before(stretch.start, stretch.claims), earlier)
         unseen = stretch.commitments.by_seq()
         for seq, salt, body in self._snapshot.contents(stretch.start, stretch.end):
             if fault := fault_in(seq, content := Content(salt, body), unseen.pop(seq, None)):
@@ -97,20 +104,20 @@ class ContentAuditor:
                 return content
             if (stored := self._snapshot.content(seq)) is None:
                 raise Redacted(seq)
-            return checked(seq, stored, stretch.earlier.get(seq) or stretch.commitments.get(seq))
+            return checked(seq, stored, earlier.get(seq) or stretch.commitments.get(seq))
 
         for claim in stretch.claims:
             findings.note(claim.check, read)
 
-    def _small_and_sound(self, wanted: dict[int, str | None]) -> dict[int, Content]:
-        rows = self._snapshot.small_contents([*wanted][:STRETCH_EVENTS], _KEPT_BYTES)
+    def _small_and_sound(self, seqs: list[int], named: dict[int, str]) -> dict[int, Content]:
+        rows = self._snapshot.small_contents(seqs[:STRETCH_EVENTS], _KEPT_BYTES)
         stored = ((seq, Content(salt, body)) for seq, salt, body in rows)
-        return {seq: each for seq, each in stored if not fault_in(seq, each, wanted.get(seq))}
+        return {seq: each for seq, each in stored if not fault_in(seq, each, named.get(seq))}
 
 
 def check_content(history: "History") -> Iterator[Violation]:
     """All content against its commitments, after a replay."""
-    auditor, chain = ContentAuditor(history.snapshot), history.state.chain
-    for start, end in pairwise([None, *chain.commitments.every(STRETCH_EVENTS), None]):
-        auditor.check(Stretch.of(chain.commitments, start, end))
+    auditor, known = ContentAuditor(history.snapshot), history.state.chain.commitments
+    for start, end in pairwise([None, *known.every(STRETCH_EVENTS), None]):
+        auditor.check(Stretch.of(known, start, end))
     return auditor.findings.conclude(history)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ...adapters.store.snapshot import Snapshot
 from ...domain.ledger.violations import Violation
 from ...projections.tables import JOBS, TABLES, Row
-from .aligning import aligned
+from .differences import differences
 
 if TYPE_CHECKING:
     from .history import History
@@ -17,21 +17,19 @@ def check_tree(history: "History") -> Iterator[Violation]:
         ((size, level), digest) for size, level, digest in history.state.chain.tree.new_nodes
     )
     stored = (((size, level), digest) for size, level, digest in history.snapshot.nodes())
-    for key, wanted, found in aligned(expected, stored):
-        if wanted != found:
-            seq = key[0] - 1 if wanted else None
-            problem = "is missing" if not found else "is wrong" if wanted else "does not belong"
-            yield Violation("tree", seq, f"the tree's node at size and level {key} {problem}")
+    for key, wanted, found in differences(expected, stored):
+        seq = key[0] - 1 if wanted else None
+        problem = "is missing" if not found else "is wrong" if wanted else "does not belong"
+        yield Violation("tree", seq, f"the tree's node at size and level {key} {problem}")
 
 
 def check_projections(history: "History") -> Iterator[Violation]:
     for table in TABLES:
         expected = iter(table.rows(history.state))
-        for key, wanted, found in aligned(expected, history.snapshot.table(table)):
-            if wanted != found:
-                problem = _difference(table.columns, wanted, found)
-                job_id = key if table is JOBS else None
-                yield Violation("projection", None, f"{table.name} row {key!r}: {problem}", job_id)
+        for key, wanted, found in differences(expected, history.snapshot.table(table)):
+            problem = _difference(table.columns, wanted, found)
+            job_id = key if table is JOBS else None
+            yield Violation("projection", None, f"{table.name} row {key!r}: {problem}", job_id)
 
 
 def check_schema(history: "History") -> Iterator[Violation]:

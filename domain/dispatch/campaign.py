@@ -155,7 +155,7 @@ class Campaign:
         self.restate(job, status, tier)
         job.step, job.run, job.call = IDLE, None, None
         self._touch(job)
-        if crossing:
+        if crossing and job.root in self._dependents:
             for dependent in self.dependents(job):
                 dependent.unmet -= crossing
                 if self.on_ready and dependent.is_ready:

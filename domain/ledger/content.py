@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from ..errors import InputError
 from .violations import Violation, refuse
 
 SALT_BYTES = 32
+_NEIGHBOURS = 32
 _new_hash = sha256().copy
 
 
@@ -84,6 +85,15 @@ class Commitments:
         last = len(self._seqs) if end is None else bisect_left(self._seqs, end)
         some = Commitments()
         some._seqs, some._digests = self._seqs[first:last], self._digests[first * 32 : last * 32]
+        return some
+
+    def around(self, seqs: Iterable[int]) -> "Commitments":
+        """These and their neighbours, since a slice of many costs no more than a search for one."""
+        some = Commitments()
+        for block in sorted({seq // _NEIGHBOURS for seq in seqs}):
+            near = self.between(block * _NEIGHBOURS, (block + 1) * _NEIGHBOURS)
+            some._seqs += near._seqs
+            some._digests += near._digests
         return some
 
     def get(self, seq: int) -> str | None:

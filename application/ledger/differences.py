@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 
-def aligned(expected: Iterator[Any], stored: Iterator[Any]) -> Iterable[tuple[Any, Any, Any]]:
-    """Pair two runs of rows that are sorted by their first member: (key, expected, stored)."""
+def differences(expected: Iterator[Any], stored: Iterator[Any]) -> Iterable[tuple[Any, Any, Any]]:
+    """Where two runs of rows, sorted by their first member, differ: (key, expected, stored)."""
     wanted, found = next(expected, None), next(stored, None)
     while wanted is not None or found is not None:
-        if wanted is not None and found is not None and wanted[0] == found[0]:
+        if wanted == found:
+            wanted, found = next(expected, None), next(stored, None)
+        elif wanted is not None and found is not None and wanted[0] == found[0]:
             yield wanted[0], wanted, found
             wanted, found = next(expected, None), next(stored, None)
         elif wanted is not None and (found is None or _sorts_before(wanted[0], found[0])):
