@@ -7,6 +7,7 @@ import pytest
 
 from ralph.adapters.keyring import fresh_signer
 from ralph.application.custody.handover import handover
+from ralph.domain.errors import InputError
 from ralph.domain.jsontext import canonical
 from ralph.domain.ledger import events as e
 from ralph.domain.ledger.checkpoint import Checkpoint
@@ -68,11 +69,50 @@ def rules_broken_by_row(columns=(), **fields):
         ({"stream": "job/1", "version": 1}, ["event_header"]),
         ({"at": None}, ["event_header"]),
         ({"actor": None}, ["event_header"]),
+        ({"at": "yesterday"}, ["event_header"]),
+        ({"at": f"{AT}\n"}, ["event_header"]),
         ({"columns": {"data": AS_TEXT}}, ["event_format"]),
+        ({"columns": {"data": b"\xff"}}, ["event_format"]),
+        ({"columns": {"data": b'{"a":' + b"[" * 100_000}}, ["event_format"]),
+        ({"retain_days": -1}, ["event_format"]),
+        ({"retain_days": 1.0}, ["event_format"]),
+        ({"extra": 1}, ["event_format"]),
+        ({"content": DIGEST}, []),
+        ({"content": DIGEST.upper()}, ["event_format"]),
+        ({"content": "z" * 64}, ["event_format"]),
+        ({"content": "cc " * 20 + "cccc"}, ["event_format"]),
     ],
 )
 def test_a_stored_event_must_be_in_its_place(changes, rules):
     assert rules_broken_by_row(**changes) == rules
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b'"format":1', b'"format": 1'),
+        (b'"format":1', b'"format":2,"format":1'),
+        (b'"format":1', b'"content":null,"format":1'),
+        (b'"origin":"log"', b'"origin":"\\u006cog"'),
+        (b'"key":"', b'"key":"' + b"k" * 65_536),
+    ],
+    ids=["space", "repeated key", "null", "escape", "64 KiB"],
+)
+def test_an_event_has_one_spelling_and_a_limit(old, new):
+    data, found = encode(LedgerState().chain.seal(CREATED, AT, "test", None)), []
+    LedgerState().chain.admit((0, "ledger", 1, CREATED.type, data.replace(old, new)), found.append)
+    assert [violation.rule for violation in found] == ["event_format"]
+
+
+@pytest.mark.parametrize(
+    "event",
+    [but(RETAIN, retain_days=2**53), but(CREATED, origin="\ud800"), but(CREATED, key="k" * 65_536)],
+)
+def test_an_event_that_would_not_read_back_takes_no_place_in_the_chain(event):
+    chain = LedgerState().chain
+    with pytest.raises(InputError, match=event.type):
+        chain.seal(event, AT, "test", None)
+    assert (chain.next_seq, chain.version_of("ledger")) == (0, 0)
 
 
 # Content
