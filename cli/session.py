@@ -1,7 +1,6 @@
 """What every command shares: `--db`, `--json`, the open ledger, and the choice of output."""
 
 import functools
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -52,17 +51,12 @@ class Session:
 
     @functools.cached_property
     def ledger(self) -> "Ledger":
-        from ..adapters.store.address import withhold
         from ..application.ledger.handle import Ledger
 
         if self._db == "":
             raise click.UsageError("--db is empty")
         ledger = Ledger(self._db, on_warning=_warn, **self._ledger_options)
-        # No agent, check or git hook that this command starts may inherit the server's password.
-        context = click.get_current_context()
-        withheld = withhold(os.environ, from_server=ledger.store.is_shared)
-        context.call_on_close(lambda: os.environ.update(withheld))
-        return context.with_resource(ledger)
+        return click.get_current_context().with_resource(ledger)
 
     def show(self, document: object, view: str, *more: object) -> None:
         """JSON for a pipe. For a terminal, `view` names a function in `views`, as "module.name".

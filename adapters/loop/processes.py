@@ -12,16 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...domain.errors import InputError
-from ..keyring import KEY_VARIABLE
 from .descendants import end_marked
-from .git.command import REPOSITORY_VARIABLES
+from .environment import inherited
 from .output import Excerpt, Lines
 
 OUTPUT_BYTES = 64_000
 _POLL_SECONDS = 0.1
 _KEEPER_EXIT_SECONDS = 0.02
 _KEEPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
-_WITHHELD = {KEY_VARIABLE, *REPOSITORY_VARIABLES}
 # Python trusts cached bytecode by size and whole seconds, so a quick fix could go unseen.
 _DEFAULTS = {"PYTHONDONTWRITEBYTECODE": "1"}
 
@@ -46,6 +44,8 @@ class Runner:
     marker: str
     cancelled: Callable[[], bool] = lambda: False
     """Asked ten times a second while a command runs."""
+    with_pgpassword: bool = False
+    """Where it is not the ledger's, the project's own tests may need it."""
 
     def run(
         self,
@@ -108,7 +108,7 @@ class Runner:
         err: int,
         report: int,
     ) -> subprocess.Popen[bytes]:
-        inherited = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+        ours = inherited(with_pgpassword=self.with_pgpassword)
         # From a file, a long prompt cannot block on a command that does not read it.
         with tempfile.TemporaryFile() as prompt:
             prompt.write(stdin.encode(errors="replace"))
@@ -117,7 +117,7 @@ class Runner:
                 return subprocess.Popen(
                     [*_KEEPER, str(report), *command],
                     cwd=self.root,
-                    env={**_DEFAULTS, **inherited, **env, "PWD": str(self.root), self.marker: "1"},
+                    env={**_DEFAULTS, **ours, **env, "PWD": str(self.root), self.marker: "1"},
                     stdin=prompt,
                     stdout=out,
                     stderr=err,

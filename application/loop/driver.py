@@ -30,13 +30,19 @@ _POLL_SECONDS = 0.25
 
 class Driver:
     def __init__(
-        self, journal: Journal, work: WorkTree, anchoring: Anchoring, on_progress: OnProgress | None
+        self,
+        journal: Journal,
+        work: WorkTree,
+        anchoring: Anchoring,
+        on_progress: OnProgress | None,
+        *,
+        with_pgpassword: bool,
     ) -> None:
         self._journal, self._work, self._anchoring = journal, work, anchoring
         self._on_progress = on_progress
         self._charter = journal.charter
         self._cast = cast_of(self._charter)
-        self._runner = Runner(work.root, self._charter.marker, self._must_stop)
+        self._runner = Runner(work.root, self._charter.marker, self._must_stop, with_pgpassword)
         self._timeout = journal.loop.limits.phase_timeout_ms / 1000
         self._is_interrupted = False
         self._polled_at = time.monotonic()

@@ -119,7 +119,8 @@ def _run(
 ) -> LoopSummary:
     with ledger.writer() as writer:
         journal = Journal(writer, loop_id, ledger.warn, anchoring)
-        driver = Driver(journal, work, anchoring, on_progress)
+        is_file = not ledger.store.is_shared
+        driver = Driver(journal, work, anchoring, on_progress, with_pgpassword=is_file)
         try:
             with anchoring.during(writer, journal.actor), on_interrupt(driver.interrupt):
                 driver.drive()

@@ -11,14 +11,7 @@ from typing import IO, NamedTuple
 
 from ....domain.errors import InputError, StorageError
 from ...files import draft_folder
-from ...keyring import KEY_VARIABLE
-
-REPOSITORY_VARIABLES = frozenset(
-    {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
-    | {"GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE", "GIT_DIFF_OPTS", "GIT_LITERAL_PATHSPECS"}
-    | {"GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"}
-)
-"""Set when Ralph is started from a hook or an alias, and wrong for whatever it starts."""
+from ..environment import inherited
 
 SUBMODULE_MODE = b"160000"
 RALPH_IDENTITY = {
@@ -156,8 +149,7 @@ class Git:
     def _call(
         self, arguments: Iterable[str | bytes], stdin: bytes, to: IO[bytes] | None
     ) -> subprocess.CompletedProcess[bytes]:
-        env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
-        env.pop(KEY_VARIABLE, None)  # git runs filters and hooks, which an agent may have written.
+        env = inherited()  # git runs filters and hooks, which an agent may have written.
         env |= {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_OPTIONAL_LOCKS": "0", **self.env}
         settings: tuple[str, ...] = _SETTINGS
         if self.index:
