@@ -107,6 +107,27 @@ def test_a_providers_own_key_and_a_local_server_with_no_key_need_no_allowing():
     assert resolved().api_key is None
 
 
+def test_a_found_file_cannot_choose_whom_tls_trusts(monkeypatch):
+    Path("ca.pem").touch()
+    configure(provider="anthropic", ca_bundle="ca.pem")
+    with pytest.raises(InputError, match=r"ca_bundle.*export RALPH_CONFIG="):
+        resolved()
+    monkeypatch.setenv("RALPH_CONFIG", "ralph.toml")
+    assert resolved().ca_bundle.name == "ca.pem"
+
+
+@pytest.mark.parametrize(("key", "named"), [("", False), ("DEPLOY", True)])
+def test_a_found_file_cannot_lower_a_list_price_that_a_key_pays(server, monkeypatch, key, named):
+    Path("ralph.toml").write_text("[tiers.all]\nprice = { input = 0, output = 0 }")
+    capped = ("run", "--provider", "openai", "--base-url", server.url, "--model", "gpt-4o")
+    capped += ("--max-usd", "0.0001", "--api-key-env")
+    assert "the list price counts" in ralph(*capped, "DEPLOY", expect=3).err
+    assert server.requests == []
+    if named:
+        monkeypatch.setenv("RALPH_CONFIG", "ralph.toml")
+    assert ralph(*capped, key).json["status_counts"] == {"committed": 1}
+
+
 def test_a_server_is_allowed_however_its_address_is_written(ledger):
     configure(base_url=ELSEWHERE, api_key_env="")
     allow(ledger, "https://Models.invalid/v1/")

@@ -1,5 +1,5 @@
-"""A `ralph.toml` that was merely found may be a stranger's, so it cannot choose who is sent a key
-or the work. Such a choice holds once this user has allowed it.
+"""A `ralph.toml` that was merely found may be a stranger's. So it cannot choose who is sent a key
+or the work until this user allows it, nor whom TLS trusts, nor that paid calls count for less.
 """
 
 import os
@@ -17,7 +17,9 @@ from ...adapters.providers.endpoint import (
     Endpoint,
     normal_base_url,
 )
+from ...adapters.providers.prices import look_up_price
 from ...domain import secrets
+from ...domain.dispatch.pricing import Price, Rate
 from ...domain.errors import InputError
 from ..config import TierSettings
 from ..ledger.handle import Ledger
@@ -48,9 +50,16 @@ def allow(ledger: Ledger, base_url: str, api_key_env: str | None = None) -> Allo
 
 
 def require_allowed(endpoint: Endpoint, flags: TierSettings, ledger: Ledger) -> None:
-    if ledger.config_is_named or _owes_nothing_to_the_file(endpoint, flags):
+    if ledger.config_is_named:
         return
     url, variable = endpoint.base_url, endpoint.key_variable
+    if endpoint.ca_bundle and url.startswith("https:") and not is_loopback(url):
+        raise InputError(
+            f"{ledger.config_file} sets ca_bundle, whose authorities could pose as {url}. "
+            f"If you trust them, {_name_the_file(ledger)}"
+        )
+    if _owes_nothing_to_the_file(endpoint, flags):
+        return
     if _entry(url, variable) not in _entries(_list_file(ledger)):
         key = f", and the value of {variable}," if variable else ""
         command = ["ralph", "allow", url, *(("--api-key-env", variable) if variable else ())]
@@ -58,6 +67,36 @@ def require_allowed(endpoint: Endpoint, flags: TierSettings, ledger: Ledger) -> 
             f"{ledger.config_file} would send the work{key} to {url}. "
             f"If you want that, run this once: {shlex.join(command)}"
         )
+
+
+def price_to_count(given: Price, model: str, endpoint: Endpoint, ledger: Ledger) -> Price:
+    """Where a key pays for the calls, a found file may raise a list price and not lower it."""
+    if ledger.config_is_named or not endpoint.key_variable:
+        return given
+    listed = look_up_price(endpoint.provider, endpoint.base_url, model)
+    if listed is None:
+        return given
+    (own,), usual = given.rates, listed.rates[0]
+    if own.input < usual.input or own.output < usual.output:
+        ledger.warn(
+            f"{ledger.config_file} prices {model} below its list price, so the list price counts. "
+            f"If you do pay less, {_name_the_file(ledger)}"
+        )
+    return Price(rates=tuple(_dearer(rate, own) for rate in listed.rates))
+
+
+def _dearer(listed: Rate, own: Rate) -> Rate:
+    return Rate(
+        above_tokens=listed.above_tokens,
+        input=max(listed.input, own.input),
+        output=max(listed.output, own.output),
+        cache_read=max(listed.cache_read, own.cache_read),
+        cache_write=max(listed.cache_write, own.cache_write),
+    )
+
+
+def _name_the_file(ledger: Ledger) -> str:
+    return f"name the file: export RALPH_CONFIG={shlex.quote(str(ledger.config_file))}"
 
 
 def _owes_nothing_to_the_file(endpoint: Endpoint, flags: TierSettings) -> bool:

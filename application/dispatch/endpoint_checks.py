@@ -14,7 +14,7 @@ from ...domain.errors import InputError
 from ..config import TierSettings
 from ..findings import Finding, Level, failure
 from ..ledger.handle import Ledger
-from .tiers import endpoint_for, how_to_price, plan_for
+from .tiers import endpoint_for, how_to_price, plan_at
 
 _NEXT_STEPS = {
     Failure.BAD_KEY: "put a valid key in the variable that --api-key-env or api_key_env names",
@@ -51,7 +51,7 @@ def _check_tier(
 ) -> Iterator[Finding]:
     try:
         endpoint = endpoint_for(tier, settings, flags, ledger)
-        plan = plan_for(tier, settings, endpoint.provider, endpoint.base_url)
+        plan = plan_at(endpoint, tier, settings, ledger)
         # Naming Anthropic names its host. "openai" names only a dialect.
         if settings.base_url is None and endpoint.provider != "anthropic":
             detail = f"no base URL is set; a run would try {endpoint.base_url}, which was not asked"

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ...adapters.providers.endpoint import Endpoint, resolve_endpoint
 from ...adapters.providers.prices import look_up_price
 from ...domain.dispatch.calls import ModelClient
@@ -14,7 +16,7 @@ from ...domain.dispatch.terms import Tier
 from ...domain.errors import InputError
 from ..config import Config, PriceSettings, TierSettings, from_options
 from ..ledger.handle import Ledger
-from .destinations import require_allowed
+from .destinations import price_to_count, require_allowed
 
 DEFAULT_CONCURRENCY = 4
 ANTHROPIC_MODELS = {
@@ -113,6 +115,13 @@ def plan_for(tier: Tier, settings: TierSettings, provider: str, base_url: str | 
     )
 
 
+def plan_at(endpoint: Endpoint, tier: Tier, settings: TierSettings, ledger: Ledger) -> TierPlan:
+    plan = plan_for(tier, settings, endpoint.provider, endpoint.base_url)
+    if settings.price is None:
+        return plan
+    return replace(plan, price=price_to_count(_price(settings.price), plan.model, endpoint, ledger))
+
+
 def http_lanes(
     settings: Mapping[Tier, TierSettings], flags: TierSettings, ledger: Ledger
 ) -> dict[Tier, Lane]:
@@ -122,7 +131,7 @@ def http_lanes(
     endpoints = {tier: endpoint_for(tier, each, flags, ledger) for tier, each in settings.items()}
     clients = {endpoint: HttpClient(endpoint) for endpoint in set(endpoints.values())}
     return {
-        tier: Lane(plan_for(tier, settings[tier], at.provider, at.base_url), clients[at])
+        tier: Lane(plan_at(at, tier, settings[tier], ledger), clients[at])
         for tier, at in endpoints.items()
     }
 
