@@ -16,7 +16,7 @@ def open_store(address: str) -> Store:
         from .postgres import PostgresStore
     except ImportError as missing:
         raise InputError(
-            "a postgresql:// ledger needs psycopg; install it with "
-            "`pip install 'ralph-ledger[postgres]'`"
+            "a postgresql:// ledger needs psycopg; in your clone of Ralph, run "
+            "`pip install '.[postgres]'`"
         ) from missing
     return PostgresStore(address)

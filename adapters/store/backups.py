@@ -4,17 +4,29 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from ...domain.errors import InputError
 from .. import files
+from .snapshot import Snapshot
 from .sqlite import SqliteStore
 from .sqlite.connection import has_pending_wal
 from .store import Store
 
 
+class Tally(NamedTuple):
+    jobs: int
+    events: int
+    heads: list[object]
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self:
+        return cls(snapshot.job_count(), snapshot.size(), snapshot.heads())
+
+
 @contextmanager
-def backing_up(store: Store, target: Path, *, replace: bool) -> Iterator[Store]:
-    """One moment of the ledger, which takes the place of `target` only if the block ends well."""
+def backing_up(store: Store, target: Path, *, replace: bool) -> Iterator[tuple[Store, Tally]]:
+    """A copy, and its source's tally. It takes the place of `target` if the block ends well."""
     store.require()
     _check_target(store, target, replace)
     with store.copying_to(target.parent), files.draft_folder(target.parent) as folder:
@@ -22,7 +34,8 @@ def backing_up(store: Store, target: Path, *, replace: bool) -> Iterator[Store]:
         os.close(files.open_private(draft.path, os.O_EXCL))
         with store.snapshot() as snapshot:
             draft.fill_from(snapshot, known_as=target)
-        yield draft
+            source = Tally.of(snapshot)
+        yield draft, source
         _check_target(store, target, replace)
         draft.path.replace(target)
         files.sync_folder(target.parent)

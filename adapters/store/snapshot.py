@@ -94,6 +94,9 @@ class Snapshot(ABC):
         row = self._row(f"{_JOBS} WHERE id = ?", job_id)
         return None if row is None else JobRow._make(row)
 
+    def job_count(self) -> int:
+        return int(self._value("SELECT count(*) FROM jobs"))
+
     def id_of_ref(self, ref: str) -> int | None:
         sql = "SELECT id FROM jobs WHERE ref = ? ORDER BY root DESC, id DESC LIMIT 1"
         job_id: int | None = self._value(sql, ref)

@@ -19,7 +19,7 @@ from ...domain.ledger.violations import Violation, refuse
 from ..ledger.handle import Ledger
 from ..ledger.reading import Reading
 from ..ledger.transaction import Transaction
-from ..ledger.writer import living_at
+from ..ledger.writer import how_to_give_up, living_at
 from .settings import Anchor, Authority, Folder, Witness
 
 _WITNESS_TRIES = 4
@@ -106,7 +106,7 @@ class Courier:
             if original := living_at(self._ledger.keyring, origin):
                 raise AnchorFailed(
                     f"this ledger was restored from one that is still at {original}, and a folder "
-                    "holds one history; if that one is given up, move it away"
+                    f"holds one history; {how_to_give_up(self._ledger.keyring, original)}"
                 )
 
     def _deposit(self, anchor: Folder, first_origin: str) -> Checkpoint:

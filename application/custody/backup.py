@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...adapters.store.address import require_path
-from ...adapters.store.backups import backing_up
+from ...adapters.store.backups import Tally, backing_up
+from ...domain.errors import VerificationError
 from ..anchoring.settings import trust_with_anchors
 from ..auditing import examine, require_clean
 from ..ledger.handle import Ledger, PathName
@@ -14,12 +15,14 @@ from ..ledger.writer import os_errors_named
 
 @dataclass(frozen=True)
 class Backup:
-    file: Path
+    backup: Path
     origin: str
     vkey: str
     """What `restore` needs on a machine that does not know the ledger."""
     events: int
     chain_head: str
+    checks: dict[str, bool]
+    """A copy that fails one is not kept."""
 
 
 def backup(ledger: Ledger, out: PathName, *, force: bool = False) -> Backup:
@@ -28,10 +31,21 @@ def backup(ledger: Ledger, out: PathName, *, force: bool = False) -> Backup:
     target, trust = Path(out).absolute(), trust_with_anchors(ledger)
     with (
         os_errors_named(),
-        backing_up(ledger.store, target, replace=force) as copy,
+        backing_up(ledger.store, target, replace=force) as (copy, source),
         copy.snapshot() as snapshot,
     ):
         findings, history = examine(snapshot, trust)
         require_clean(findings, "backup refused, because the audit is not clean")
+        copied = Tally.of(snapshot)
+        broken = {violation.rule for violation in findings.violations}
+        checks = {
+            "integrity_check": "integrity" not in broken,
+            "user_version_match": "schema" not in broken,
+            "jobs_count_match": copied.jobs == source.jobs,
+            "events_count_match": copied.events == source.events,
+            "chain_head_match": copied.heads == source.heads,
+        }
+        if failed := [name for name, passed in checks.items() if not passed]:
+            raise VerificationError(f"backup refused, because the copy fails {', '.join(failed)}")
     keys, chain = history.keys, history.state.chain
-    return Backup(target, keys.origin, str(keys.key), chain.tree.size, chain.head)
+    return Backup(target, keys.origin, str(keys.key), chain.tree.size, chain.head, checks)

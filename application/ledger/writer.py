@@ -158,15 +158,10 @@ class Writer:
         keyring, store, origin = self._ledger.keyring, self._ledger.store, signer.key.name
         original = living_at(keyring, origin)
         if original and not self._is(original, origin):
-            for_good = (
-                f"remove {keyring.occupant_file(original)} if it is gone"
-                if is_url(original)
-                else "move it away"
-            )
             raise VerificationError(
                 f"{store} is a copy of {original}, and writing to both would fork the log; write "
-                f"to that one, {for_good} for good, or give the copy an origin of its own with "
-                "`ralph restore`"
+                "to that one, or give the copy an origin of its own with `ralph restore`; "
+                f"{how_to_give_up(keyring, original)}"
             )
         keyring.keep(signer)
         record_place(self._ledger, origin, self._identity)
@@ -205,6 +200,12 @@ def living_at(keyring: Keyring, origin: str) -> str | None:
             keys = claims.succession(snapshot)
             return recorded if keys and keys.origin == origin else None
     return None
+
+
+def how_to_give_up(keyring: Keyring, place: str) -> str:
+    """What makes `living_at` pass over it."""
+    step = f"remove {keyring.occupant_file(place)}" if is_url(place) else "move it away"
+    return f"if that one is given up for good, {step}"
 
 
 @contextmanager

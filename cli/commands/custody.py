@@ -70,6 +70,3 @@ def _ask(what: str) -> None:
     if not sys.stdin.isatty():
         raise InputError(f"this would erase the text of {what} for good; pass --yes to go ahead")
     click.confirm(harmless(f"Erase the text of {what} for good?"), abort=True, err=True)
-
-
-COMMANDS = (backup, restore, redact)

@@ -106,6 +106,3 @@ def cancel(session: Session, loop_id: str | None) -> None:
     from ...application.loop.cancelling import cancel_loop
 
     session.show(cancel_loop(session.ledger, loop_id), "loop.status")
-
-
-COMMANDS = (loop, cancel)

@@ -91,6 +91,3 @@ def budget(session: Session, **caps: Any) -> None:
 
         shown = controls.set_budget(session.ledger, **caps)
     session.show(shown, "status.budget")
-
-
-COMMANDS = (run, stop, resume, budget)

@@ -31,7 +31,7 @@ def anchoring(report: "AnchorReport") -> None:
 
 
 def backup(done: "Backup") -> None:
-    say(text("Backed up", "bold green"), f" {count_of(done.events, 'event')} to {done.file}")
+    say(text("Backed up", "bold green"), f" {count_of(done.events, 'event')} to {done.backup}")
     say("It holds no private key. Keep this public key apart from it, to restore it elsewhere:")
     say(done.vkey)
 

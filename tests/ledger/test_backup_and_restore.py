@@ -52,10 +52,26 @@ def test_a_backup_is_one_private_file_that_audits_with_the_public_key_alone(monk
     Path("safe").mkdir()
     done = ralph("backup", "--out", "safe/backup.db").json
     monkeypatch.setenv("RALPH_HOME", "nowhere")
-    audit = ralph("audit", "--db", done["file"], "--key", done["vkey"]).json
+    audit = ralph("audit", "--db", done["backup"], "--key", done["vkey"]).json
     assert audit["chain_head"] == done["chain_head"]
     assert os.listdir("safe") == ["backup.db"]  # noqa: PTH208
-    assert Path(done["file"]).stat().st_mode & 0o077 == 0
+    assert Path(done["backup"]).stat().st_mode & 0o077 == 0
+
+
+def test_a_backup_reports_its_checks_and_a_sound_copy_of_another_moment_fails_them(monkeypatch):
+    work()
+    checks = ralph("backup", "--out", "old.db").json["checks"]
+    compared = ["jobs_count_match", "events_count_match", "chain_head_match"]
+    assert checks == dict.fromkeys(["integrity_check", "user_version_match", *compared], True)
+    key = ralph("key", "show").json["vkey"]
+    work("c")
+    stale = Path("old.db").read_bytes()
+    monkeypatch.setattr(
+        "ralph.adapters.store.SqliteStore.fill_from",
+        lambda to, *_, **__: to.path.write_bytes(stale),
+    )
+    assert ", ".join(compared) in ralph("backup", "--out", "new.db", "--key", key, expect=1).err
+    assert not Path("new.db").exists()
 
 
 def test_a_failed_forced_backup_leaves_the_old_one_whole():

@@ -1,6 +1,7 @@
 """What only a server has: roles, a catalogue, a password, and files that Ralph cannot open."""
 
 import json
+import os
 import re
 import sqlite3
 import subprocess
@@ -147,8 +148,17 @@ def test_a_dump_is_a_copy_but_another_name_for_the_database_is_not(worked, clust
     worked.close()
     copy = cluster.new_database(f"TEMPLATE {url.rpartition('/')[2]}")
     said = ralph("--db", copy, "resume", expect=1).err
-    Path(re.search(r"is a copy of .* remove (\S+) if it is gone", said)[1]).unlink()
+    Path(re.search(r"is a copy of .* remove (\S+)", said)[1]).unlink()
     ralph("--db", copy, "resume")
+
+
+def test_a_restore_is_told_how_to_take_over_the_anchor_folder_of_a_server(worked):
+    ralph("anchor", "--to", "anchors")
+    ralph("backup", "--out", "backup.db")
+    ralph("restore", "backup.db", "--db", "moved.db")
+    anchor = ("anchor", "--to", "anchors", "--db", "moved.db")
+    Path(re.search(r"for good, remove (\S+)", ralph(*anchor, expect=None).err)[1]).unlink()
+    ralph(*anchor)
 
 
 def test_a_large_audit_shares_its_work_with_a_second_process(worked, monkeypatch):
@@ -216,6 +226,35 @@ def test_every_command_works_and_the_password_is_nowhere(worked, url, where, mon
     assert [file for file in files if PASSWORD.encode() in file.read_bytes()] == []
 
 
+@pytest.mark.parametrize("on_server", [True, False])
+def test_a_loop_from_python_withholds_the_ledgers_login_alone(
+    url, on_server, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    repo = Repository.create(tmp_path / "repo")
+    repo.write(loops.BRIEF)
+    spy = {who: f"env >> {tmp_path}/{who}.env" for who in ("agent", "check", "git")}
+    hook = repo.root / ".git/hooks/reference-transaction"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text(f"#!/bin/sh\n{spy['git']}\n")
+    hook.chmod(0o755)
+    before, meanwhile = dict(os.environ), []
+    with Ledger(url if on_server else tmp_path / "file.db") as ledger:
+        api.run_loop(
+            ledger,
+            "Fix it",
+            agent_cmd=f"{spy['agent']}; {loops.FIX}",
+            checks=[f"{spy['check']}; {loops.CHECK}"],
+            folder=repo.root,
+            on_progress=lambda _: meanwhile.append(dict(os.environ)),
+        )
+    assert meanwhile and all(each == before for each in meanwhile)
+    for who in spy:
+        lines = (tmp_path / f"{who}.env").read_text().splitlines()
+        leaked = {line.partition("=")[0] for line in lines if PASSWORD in line}
+        assert leaked == (set() if on_server or who == "git" else {"PGPASSWORD"})
+
+
 def test_an_import_fills_an_empty_database(url):
     with closing(sqlite3.connect("old.db")) as old, old:
         old.execute("CREATE TABLE events (id INTEGER PRIMARY KEY, job_id, event, detail, created)")
@@ -273,4 +312,4 @@ def test_psycopg_is_needed_only_for_a_url(url):
         for db in ("ralph.db", url)
     )
     assert (file.returncode, server.returncode) == (0, 2)
-    assert b"ralph-ledger[postgres]" in server.stderr
+    assert b"pip install '.[postgres]'" in server.stderr

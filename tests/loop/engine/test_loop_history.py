@@ -23,7 +23,7 @@ def forge(project, tmp_path):
     with Ledger() as ledger:
         vkey = public_key(ledger).vkey
         signer = ledger.keyring.signer(VerifierKey.parse(vkey))
-        genuine, numbers = backup(ledger, tmp_path / "genuine.db").file, count()
+        genuine, numbers = backup(ledger, tmp_path / "genuine.db").backup, count()
 
     def forged(type=None, fields=(), replace=(b"", b"")):
         copy = tmp_path / f"forged-{next(numbers)}.db"
