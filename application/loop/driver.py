@@ -9,7 +9,7 @@ from ...adapters.loop.agents import Call
 from ...adapters.loop.checks import run_checks
 from ...adapters.loop.git import WorkTree, build_commit, land
 from ...adapters.loop.processes import Runner
-from ...domain.errors import RalphError
+from ...domain.errors import RalphError, StorageError
 from ...domain.loop import events as e
 from ...domain.loop import recording
 from ...domain.loop.contents import AgentReport, Completion
@@ -228,7 +228,8 @@ class Driver:
     def _must_stop(self) -> bool:
         """`cancel` speaks through the ledger alone, so no file can stop a loop or keep it going."""
         if time.monotonic() - self._polled_at >= _POLL_SECONDS:
-            self._journal.refresh()
+            with suppress(StorageError):  # A server's restart is no reason to end a paid agent.
+                self._journal.refresh()
             self._polled_at = time.monotonic()
         left = seconds_left(self._loop, self._journal.unrecorded_seconds)
         is_over = not self._loop.is_active or left <= 0
