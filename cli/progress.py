@@ -1,6 +1,7 @@
 """A run's progress on stderr: a live line in a terminal, and plain lines in a log."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from ..application.dispatch.recording import CallReport
 
 OnProgress = Callable[["Progress"], None]
+_NEWS_AGAIN_SECONDS = 60
 
 
 @contextmanager
@@ -36,14 +38,18 @@ class _Log:
     def __init__(self, write: Callable[[str], None], verbose: bool) -> None:
         self._write, self._verbose = write, verbose
         self._note: str | None = None
+        self._noted_at = 0.0
 
     def __call__(self, progress: "Progress") -> None:
         if self._verbose:
             for call in progress.calls:
                 self._line(describe(call))
-        if progress.note and progress.note != self._note:
-            self._line(progress.note)
-        self._note = progress.note
+        # A run that is fed by another host falls idle again after every few jobs.
+        if progress.note:
+            now = time.monotonic()
+            if progress.note != self._note or now - self._noted_at > _NEWS_AGAIN_SECONDS:
+                self._line(progress.note)
+            self._note, self._noted_at = progress.note, now
 
     def _line(self, text: str) -> None:
         self._write(f"{datetime.now().astimezone():%H:%M:%S} {' '.join(text.split())}")
