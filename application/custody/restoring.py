@@ -61,9 +61,10 @@ def restore(ledger: Ledger, source: PathName, *, origin: str | None = None) -> R
     with os_errors_named():
         with ledger.store.creating() as draft:
             if draft is None:
+                other = "an empty database" if ledger.store.is_shared else "another place"
                 raise InputError(
-                    f"{ledger.store} exists, and restore never overwrites; move it away, or name "
-                    "another place with --db"
+                    f"{ledger.store} exists, and restore never overwrites; "
+                    f"{'move it away, or ' if ledger.path else ''}name {other} with --db"
                 )
             # It is the copy that is audited, so the source cannot change once it has passed.
             with source_store.snapshot() as snapshot:

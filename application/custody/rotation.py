@@ -43,6 +43,6 @@ def rotate_key(ledger: Ledger) -> Rotation:
 def warn_of_stale_variable(ledger: Ledger, file: Path) -> None:
     """For a new key that is only in `file`, which a container may not keep."""
     if ledger.store.is_shared:
-        ledger.warn(f"every other host needs the new key; set {KEY_VARIABLE} to what is in {file}")
-    if os.environ.get(KEY_VARIABLE):
+        ledger.warn(f"every host needs the new key; set {KEY_VARIABLE} to what is in {file}")
+    elif os.environ.get(KEY_VARIABLE):
         ledger.warn(f"{KEY_VARIABLE} no longer holds the ledger's key; set it to what is in {file}")

@@ -97,6 +97,9 @@ class Writer:
         with self._ledger.store.snapshot() as snapshot:
             if keys := claims.succession(snapshot):
                 self._require_its_wal(keys.origin)
+                if self._ledger.store.is_shared and not trust.occupant:
+                    # A new host is told of the key that it lacks, and not to pass --key.
+                    self._ledger.keyring.signer(keys.key)
             history = History(snapshot, trust)
             for difference in snapshot.schema_differences():
                 refuse(Violation("schema", None, difference))

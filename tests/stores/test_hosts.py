@@ -261,6 +261,20 @@ def test_a_critic_waits_for_the_drafts_of_a_live_run_and_stop_reaches_every_host
         assert {finish(each)[0]["ending"] for each in followers} == {"stopped"}
 
 
+def test_a_chain_passes_between_hosts_and_each_says_once_that_it_waits(shared_ledger, host):
+    api.seed(shared_ledger, [assembly(f"j{n}", [f"j{n - 1}"] if n else []) for n in range(5)])
+    gate = Gate()
+    gate.closed.add("worker")
+    with ModelServer(gate.respond) as server:
+        runs = [host("worker", server, "--tier", "T2")]
+        wait_until(lambda: gate.held["worker"])
+        runs.append(host("critic", server, "--tier", "T3"))
+        wait_until(lambda: len(events(shared_ledger, "run.started")) == 2)
+        gate.open("worker")
+        for summary, said in map(finish, runs):
+            assert summary["calls_used"] == 5 and said.count("waiting for the work") == 1
+
+
 def test_a_worker_leaves_the_critic_of_another_host_enough_of_the_cap(shared_ledger):
     api.seed(shared_ledger, [assembly(f"j{number}") for number in range(30)])
     api.set_budget(shared_ledger, max_calls=20)
@@ -270,6 +284,15 @@ def test_a_worker_leaves_the_critic_of_another_host_enough_of_the_cap(shared_led
         api.run(shared_ledger, Scripted(), tiers=["T2"])
         api.stop(shared_ledger)
         assert critic.result(60).status_counts["committed"] == 10
+
+
+@pytest.mark.parametrize("key", ["", base64.b64encode(bytes(32)).decode()])
+def test_a_new_host_without_the_key_is_told_where_it_goes(shared_ledger, monkeypatch, key):
+    seed(shared_ledger, 1)
+    monkeypatch.setenv("RALPH_HOME", "new-host")
+    monkeypatch.setenv("RALPH_SIGNING_KEY", key)
+    said = ralph("budget", "--max-calls", 9, expect=1).err
+    assert "RALPH_SIGNING_KEY" in said and "--key" not in said
 
 
 def test_a_host_with_other_rules_is_refused_until_they_are_recorded_on_purpose(shared_ledger):

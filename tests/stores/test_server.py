@@ -6,6 +6,7 @@ import re
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -17,8 +18,8 @@ from ralph.adapters.store.postgres import store as postgres
 from ralph.application import Ledger, auditing
 from support import loops
 from support.campaigns import Scripted, assembly, section
-from support.cluster import PASSWORD, free_port, sql
-from support.commands import ralph, write_manifest
+from support.cluster import PASSWORD, Cluster, free_port, sql
+from support.commands import ralph, start, wait_until, write_manifest
 from support.needs import ROOT
 from support.repositories import Repository
 
@@ -253,6 +254,21 @@ def test_a_loop_from_python_withholds_the_ledgers_login_alone(
         lines = (tmp_path / f"{who}.env").read_text().splitlines()
         leaked = {line.partition("=")[0] for line in lines if PASSWORD in line}
         assert leaked == (set() if on_server or who == "git" else {"PGPASSWORD"})
+
+
+def test_an_agent_works_on_while_the_server_restarts(monkeypatch, tmp_path):
+    repo = Repository.create(tmp_path / "repo")
+    repo.write(loops.BRIEF)
+    monkeypatch.chdir(repo.root)
+    agent = f"touch ../started; until [ -e ../back ]; do sleep 0.05; done; {loops.FIX}"
+    with Cluster() as own, start("--db", own.new_database(), *loops.arguments(agent)) as loop:
+        wait_until((tmp_path / "started").exists)
+        own.crash()
+        time.sleep(1.5)  # Long enough for the loop to ask whether it was cancelled.
+        own.start()
+        (tmp_path / "back").touch()
+        _, said = loop.communicate(timeout=60)
+    assert loop.returncode == 0, said
 
 
 def test_an_import_fills_an_empty_database(url):
