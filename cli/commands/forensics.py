@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @click.command(
     epilog=example(
-        "ralph replay --from 2027-01-31T09:00Z --at 120",
+        "ralph replay --from 2026-01-31T09:00Z --at 120",
         "ralph replay --job acme-dossier",
         "ralph replay --loop",
         "ralph replay --source annual-report",

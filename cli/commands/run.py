@@ -63,7 +63,7 @@ def stop(session: Session) -> None:
     session.show({"stop_file": controls.stop(session.ledger), "stopped": True}, "run.stopped")
 
 
-@click.command(epilog=example("ralph resume && ralph run"))
+@click.command(epilog=example("ralph resume && ralph run --provider anthropic"))
 @writes
 def resume(session: Session) -> None:
     """Withdraw a stop request. This starts no work."""
