@@ -13,21 +13,14 @@ import pytest
 
 from ralph.application import InputError, run, seed
 from ralph.cli import commands
-from ralph.cli.main import SECTIONS, main
+from ralph.cli.main import SECTIONS
 from support.campaigns import Scripted, answering, assembly, section
 from support.commands import RALPH, in_terminal, ralph, start, write_manifest
+from support.manual import every_command
 from support.model_server import ModelServer
 from support.needs import shared
 
 HOSTILE = "[bold red]x[/] :smile: \x1b]0;owned\x07\x1b[2J\x9b2J \u202e"
-
-
-def every_command(group=main, words=()):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        yield (*words, name)
-        if isinstance(command := group.get_command(context, name), click.Group):
-            yield from every_command(command, (*words, name))
 
 
 @pytest.fixture
@@ -37,7 +30,7 @@ def finished(ledger):
     ledger.close()
 
 
-@pytest.mark.parametrize("words", list(every_command()), ids=" ".join)
+@pytest.mark.parametrize("words", [words for words, _ in every_command()], ids=" ".join)
 def test_every_command_has_help_with_an_example(words):
     shown = ralph(*words, "--help").out
     assert "Example:" in shown and not re.search(r"\w\.\.\.$", shown, re.MULTILINE)

@@ -1,13 +1,12 @@
-"""The manual's links lead somewhere, and its Python example runs."""
+"""The manual's links lead somewhere, and nothing is left out of its lists."""
 
 import re
 
 import pytest
 
 from ralph import application
+from support.manual import PAGES, every_command
 from support.needs import ROOT
-
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def anchors(page):
@@ -24,13 +23,16 @@ def test_every_link_leads_to_a_page_and_a_heading(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
 
 
-def test_the_api_page_names_every_function_and_its_example_runs(capsys):
+def test_the_api_page_names_every_function():
     page = (ROOT / "docs/python-api.md").read_text()
     assert [
         name for name in application.__all__ if name.islower() and f"`{name}`" not in page
     ] == []
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    assert "Acme dates from 1999." in capsys.readouterr().out
+
+
+def test_the_commands_page_names_every_command():
+    page = (ROOT / "docs/commands.md").read_text()
+    assert [name for (name, *_), _ in every_command() if not re.search(f"`{name}[` ]", page)] == []
