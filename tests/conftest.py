@@ -1,12 +1,22 @@
+import compileall
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.needs import LAYERS, ROOT
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Under PYTHONDONTWRITEBYTECODE, every `ralph` that a test starts would compile it all again."""
+    if not hasattr(config, "workerinput"):
+        for layer in LAYERS:
+            compileall.compile_dir(ROOT / layer, quiet=2)
 
 
 @pytest.fixture(autouse=True)

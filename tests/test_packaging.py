@@ -9,10 +9,8 @@ import zipfile
 
 import pytest
 
-from support.needs import ROOT
+from support.needs import LAYERS, ROOT
 from support.repositories import Repository
-
-LAYERS = ("cli", "application", "adapters", "projections", "domain", "prompts")
 
 
 @pytest.fixture
@@ -52,7 +50,8 @@ def test_a_fresh_install_runs_both_demos_and_names_the_extra_for_postgresql(
     venv.create(tmp_path / "venv", symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", tmp_path / "venv/bin/python"]
     subprocess.run(
-        [*pip, "install", "-qc", ROOT / "constraints.txt", package_of(source)], check=True
+        [*pip, "install", "--no-compile", "-qc", ROOT / "constraints.txt", package_of(source)],
+        check=True,
     )
     shutil.rmtree(source)
 
@@ -65,4 +64,4 @@ def test_a_fresh_install_runs_both_demos_and_names_the_extra_for_postgresql(
     assert json.loads(ralph("demo").stdout)["verification"]["verified"]
     assert json.loads(ralph("demo", "--loop").stdout)["loop"]["current_phase"] == "complete"
     refused = ralph("--db", "postgresql://127.0.0.1:1/x", "status", expect=2)
-    assert "pip install 'ralph-ledger[postgres]'" in refused.stderr
+    assert "pip install '.[postgres]'" in refused.stderr

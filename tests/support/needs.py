@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+LAYERS = ("cli", "application", "adapters", "projections", "domain", "prompts")
 
 
 def missing(what):
