@@ -16,6 +16,7 @@ from ralph.cli.main import main
 
 from .campaigns import answering
 from .commands import RALPH, Ran
+from .forking import beside_xdists_thread
 from .model_server import ModelServer
 from .needs import missing, program
 
@@ -62,7 +63,8 @@ class Forked:
     def __init__(self, log, *arguments, prepare=lambda: None):
         self._out, self._err = Path(f"{log}.out"), Path(f"{log}.err")
         streams = [self._out.open("w"), self._err.open("w")]
-        self.pid = os.fork()
+        with beside_xdists_thread():
+            self.pid = os.fork()
         if self.pid == 0:
             self._be_the_command(streams, arguments, prepare)
         for stream in streams:

@@ -8,6 +8,7 @@ import shlex
 import psutil
 
 from support.commands import ralph, start, wait_until
+from support.forking import beside_xdists_thread
 
 PLAN = ".oh-my-pi/plans/plan-calc.md"
 BRIEF_STATE = ".oh-my-pi/state/deep-interview-calc.json"
@@ -74,7 +75,8 @@ class Forked:
             answer.send(ralph(*given, expect=None))
 
         self._process = context.Process(target=run, daemon=True)
-        self._process.start()
+        with beside_xdists_thread():
+            self._process.start()
         answer.close()
 
     def send_signal(self, number):
