@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    """Under PYTHONDONTWRITEBYTECODE, every `ralph` that a test starts would compile it all again."""
+    """Under PYTHONDONTWRITEBYTECODE, each `ralph` that a test starts would compile anew."""
     if not hasattr(config, "workerinput"):
         for layer in LAYERS:
             compileall.compile_dir(ROOT / layer, quiet=2)

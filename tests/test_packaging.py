@@ -50,7 +50,7 @@ def test_a_fresh_install_runs_both_demos_and_names_the_extra_for_postgresql(
     venv.create(tmp_path / "venv", symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", tmp_path / "venv/bin/python"]
     subprocess.run(
-        [*pip, "install", "--no-compile", "-qc", ROOT / "constraints.txt", package_of(source)],
+        [*pip, "install", "-qc", ROOT / "constraints.txt", package_of(source)],
         check=True,
     )
     shutil.rmtree(source)
