@@ -78,6 +78,7 @@ class Instructions:
 class Rendered(Struct, frozen=True):
     message: bytes
     commitment: str
+    payload: Content
 
 
 def render(read: Read, jobs: Mapping[int, Job], kind: str, inputs: Inputs, prompt: str) -> Rendered:
@@ -92,7 +93,7 @@ def render(read: Read, jobs: Mapping[int, Job], kind: str, inputs: Inputs, promp
         result = read_json(read, inputs.result)
         message = messages.critic_message(kind, payload, dependencies, result, brief)
     exact = Content(stored.salt, messages.exact_request(prompt, message))
-    return Rendered(message, exact.commitment)
+    return Rendered(message, exact.commitment, stored)
 
 
 def grounds_of(campaign: Campaign, job: Job, rests_on: tuple[int, ...] | None = None) -> Grounds:

@@ -1,7 +1,8 @@
 """Fill the free slots: choose a job, render its request, and reserve it against every budget."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ...domain.dispatch import routing
 from ...domain.dispatch.budget import Cap, Spend
@@ -13,6 +14,7 @@ from ...domain.dispatch.job import Job
 from ...domain.dispatch.messages import MAX_MESSAGE_BYTES
 from ...domain.dispatch.schedule import Schedule
 from ...domain.dispatch.terms import Failure, Tier
+from ...domain.ledger.content import Content
 from ..ledger.transaction import Transaction
 from .cases import Instructions, render
 
@@ -21,8 +23,7 @@ _BYTES_PER_TOKEN = 3
 _ANY_CALL = Spend(1, 1, 0)
 
 
-@dataclass(frozen=True, slots=True)
-class Ticket:
+class Ticket(Struct, frozen=True):
     """A reserved call. It may be made once its transaction has committed."""
 
     call: int
@@ -30,6 +31,8 @@ class Ticket:
     request: Request
     spend: Spend
     leads_to_review: bool
+    payload: Content
+    """As it was read and checked for the request. The reply is judged against it."""
 
 
 class Claimer:
@@ -159,7 +162,8 @@ class Claimer:
             plan.max_tokens,
             timeout,
         )
-        return Ticket(transaction.events[-1].seq, job.id, request, spend, leads_to_review)
+        call = transaction.events[-1].seq
+        return Ticket(call, job.id, request, spend, leads_to_review, rendered.payload)
 
     def _leave_for_later(self, campaign: Campaign, tier: Tier, obstacle: Obstacle) -> None:
         """A smaller job may still fit, unless even an empty request would not."""

@@ -12,6 +12,7 @@ from ...domain.dispatch.job import Job
 from ...domain.dispatch.pricing import believable_usage
 from ...domain.dispatch.replies import Result, Review
 from ...domain.dispatch.terms import Outcome, Reason, Status, Tier
+from ...domain.ledger.content import Content
 from ...domain.ledger.events import Decided
 from ..ledger.transaction import Transaction
 from .cases import grounds_of, read_json, read_result
@@ -57,7 +58,7 @@ def record(transaction: Transaction, returned: Returned, plan: TierPlan) -> Call
         kept = str(judged).encode()
     else:
         kept, rejection = replies.screen(answer)
-        judged = rejection or _judge(transaction, job, plan.tier, answer.text)
+        judged = rejection or _judge(transaction, job, ticket, answer.text)
     if isinstance(judged, Rejected):
         judged = Rejected(judged.defect, safe_text(judged))
     finished = _finished(returned, judged, plan)
@@ -77,11 +78,16 @@ def safe_text(error: object) -> str:
     return secrets.mask(str(error))[:MAX_ERROR_CHARS].encode(errors="replace").decode()
 
 
-def _judge(transaction: Transaction, job: Job, tier: Tier, text: str) -> Result | Review | Rejected:
+def _judge(
+    transaction: Transaction, job: Job, ticket: Ticket, text: str
+) -> Result | Review | Rejected:
+    def read(seq: int) -> Content:
+        return ticket.payload if seq == job.payload else transaction.content(seq)
+
     try:
-        if tier is Tier.T3:
+        if ticket.request.tier is Tier.T3:
             return replies.read_verdict(text)
-        return read_result(transaction.content, grounds_of(transaction.campaign, job), text)
+        return read_result(read, grounds_of(transaction.campaign, job), text)
     except Rejected as rejection:
         return rejection
 

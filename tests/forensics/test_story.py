@@ -6,10 +6,10 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from ralph.application import run, seed, withdraw
 from ralph.application.dispatch import claiming
-from ralph.application.dispatch.cases import Rendered
 from ralph.application.forensics.stories import replay_job
 from ralph.projections.replay.quotes import Excerpt
 from support.campaigns import Scripted, section, source
@@ -138,7 +138,7 @@ def test_an_event_hidden_from_the_index_is_told_all_the_same(eventful, topic):
 
 def test_a_request_that_is_not_the_one_committed_to_is_never_shown(ledger, monkeypatch):
     render = claiming.render
-    monkeypatch.setattr(claiming, "render", lambda *a: Rendered(render(*a).message, "0" * 64))
+    monkeypatch.setattr(claiming, "render", lambda *a: replace(render(*a), commitment="0" * 64))
     seed(ledger, [section("who")])
     run(ledger, Scripted())
     story = ralph("replay", "--job", "who", expect=1).json
