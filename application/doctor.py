@@ -2,7 +2,8 @@
 
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from shlex import quote
 
@@ -11,6 +12,7 @@ from ..domain.dispatch.campaign import Campaign
 from ..domain.dispatch.terms import Status, Tier
 from ..domain.errors import RalphError
 from ..domain.ledger.note import VerifierKey
+from ..projections.state import LedgerState
 from .auditing import audited
 from .config import TierSettings, from_options
 from .dispatch.endpoint_checks import check_tiers
@@ -18,7 +20,7 @@ from .dispatch.rules import adopt_rules
 from .dispatch.tiers import all_tier_settings
 from .findings import Diagnosis, Finding, Level, failure
 from .ledger.handle import Ledger
-from .ledger.rehearsal import rehearsal
+from .ledger.transaction import Transaction
 
 _PROGRAMS = {
     "git": "`ralph loop` needs it; install it before you use that",
@@ -40,10 +42,12 @@ def doctor(
         TierSettings, provider=provider, base_url=base_url, api_key_env=api_key_env, model=model
     )
     examination = _Examination(ledger)
-    of_ledger = list(examination.check_ledger())
+    with ExitStack() as kept_open:
+        of_ledger = list(examination.check_ledger(kept_open))
+        of_config = list(examination.check_config())
     return Diagnosis.of(
         [
-            *examination.check_config(),
+            *of_config,
             *of_ledger,
             *examination.check_permissions(),
             *examination.check_endpoints(flags),
@@ -63,10 +67,10 @@ class _Examination:
         self._ledger = ledger
         self._campaign = Campaign()
         self._key: VerifierKey | None = None
-        self._ledger_is_sound = False
+        self._rehearsal: Callable[[], Transaction] | None = None
         self._config_is_sound = False
 
-    def check_ledger(self) -> Iterator[Finding]:
+    def check_ledger(self, kept_open: ExitStack) -> Iterator[Finding]:
         ledger = self._ledger
         try:
             exists = ledger.store.exists()
@@ -78,18 +82,19 @@ class _Examination:
             yield Finding("ledger", Level.WARNING, f"{lost} is gone from {ledger.store}", next_step)
             return
         if not exists:
-            self._ledger_is_sound = True
+            self._rehearsal = lambda: Transaction(LedgerState(), None, ledger.actor)
             next_step = "`ralph init` or `ralph seed` creates it, and its key; else check --db"
             yield Finding("ledger", Level.INFO, f"{ledger.store} does not exist yet", next_step)
             return
         try:
-            with audited(ledger) as (audit, history):
-                self._key = history.key
+            audit, history = kept_open.enter_context(audited(ledger))
+            self._key = history.key
         except (RalphError, OSError) as error:
             yield failure("ledger", error, "check --db, or bring back a copy with `ralph restore`")
             return
         if audit.clean:
-            self._ledger_is_sound, self._campaign = True, history.state.campaign
+            self._campaign = history.state.campaign
+            self._rehearsal = lambda: Transaction(history.state, history.snapshot, ledger.actor)
             yield Finding(
                 "ledger", Level.OK, f"{ledger.store}: {audit.events:,} events audit clean"
             )
@@ -104,9 +109,8 @@ class _Examination:
         ledger = self._ledger
         try:
             _ = ledger.config
-            if self._ledger_is_sound:
-                with rehearsal(ledger) as transaction:
-                    adopt_rules(transaction, ledger)
+            if self._rehearsal:
+                adopt_rules(self._rehearsal(), ledger)
         except RalphError as error:
             yield bad_config(error)
             return
