@@ -51,7 +51,7 @@ def in_the_demo(reader):
 
 
 def custody_placeholders(reader):
-    reader.swaps |= {"[--force]": "--force", "[--yes]": "--yes", "redact JOB": "redact acme"}
+    reader.swaps |= {"backup --out": "backup --force --out", "redact JOB": "redact --yes acme"}
     reader.swaps['"request 42"'] = '"request 42" --yes'
 
 
