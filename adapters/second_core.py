@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Self
 
-_BACKLOG = 25
+_BACKLOG = 100
 
 
 def is_available() -> bool:
@@ -29,7 +29,7 @@ class SecondCore:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
         )
-        self._waiting: deque[object] = deque()
+        self._waiting: deque[bytes] = deque()
         self._sent = threading.Semaphore(0)
         self._feeder = threading.Thread(target=self._feed, args=[argument], daemon=True)
         self._feeder.start()
@@ -46,14 +46,14 @@ class SecondCore:
         return len(self._waiting) < _BACKLOG
 
     def send(self, item: object) -> None:
-        self._waiting.append(item)
+        self._waiting.append(pickle.dumps(item))
         self._sent.release()
 
     def take_back(self) -> Iterator[Any]:
         """What the other process has not come to, newest first. Send nothing after this."""
         with suppress(IndexError):
             while True:
-                yield self._waiting.pop()
+                yield pickle.loads(self._waiting.pop())
 
     def result(self) -> Any:
         """What the other process made of all that it was sent, or None if it failed."""
@@ -72,7 +72,7 @@ class SecondCore:
             pipe.write(pickle.dumps(argument))
             pipe.flush()
             while self._sent.acquire():  # Woken with nothing waiting, it ends.
-                pipe.write(pickle.dumps(self._waiting.popleft()))
+                pipe.write(self._waiting.popleft())
 
 
 def serve(work: Callable[[str, Iterator[Any]], object]) -> None:

@@ -1,11 +1,11 @@
 """All that the events add up to. Writers, audit, replay and rebuild share this one fold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ..domain import catalog
 from ..domain.dispatch.campaign import Campaign
 from ..domain.dispatch.transitions import TRANSITIONS
-from ..domain.ledger.chain import Chain
+from ..domain.ledger.chain import Admitted, Chain
 from ..domain.ledger.custody import CUSTODY_TRANSITIONS, Custody
 from ..domain.ledger.events import Event
 from ..domain.ledger.streams import EventRow
@@ -24,16 +24,20 @@ class LedgerState:
         self.calls = CallTally()
         self.loops = Loops()
 
-    def admit(self, row: EventRow, report: Report) -> Event | None:
-        """Check and fold a stored event. Returns it, unless it is unreadable or illegal."""
-        event = self.chain.admit(row, report)
-        if event is not None:
+    def replay(self, rows: Iterable[EventRow], report: Report) -> Iterator[Admitted]:
+        """Check and fold stored events. Yields each legal one, just after it is folded."""
+        for admitted in self.chain.admitted(rows, report):
+            row, event = admitted
             try:
                 self.apply(event)
             except IllegalEvent as error:
                 report(Violation(error.rule, row[0], str(error), getattr(event, "job", None)))
-                return None
-        return event
+            else:
+                yield admitted
+
+    def fold(self, rows: Iterable[EventRow], report: Report) -> None:
+        for _ in self.replay(rows, report):
+            pass
 
     def apply(self, event: Event) -> None:
         kind = type(event)

@@ -136,7 +136,7 @@ class Claimer:
             if self._review_was_unaffordable:
                 needed = spend.plus(self._review)
             elif spend.nanousd is not None:  # A draft that could never be reviewed is no use.
-                needed = spend._replace(nanousd=max(spend.nanousd, self._review.nanousd or 0))
+                needed = Spend(1, spend.input_chars, max(spend.nanousd, self._review.nanousd or 0))
         if obstacle := campaign.obstacle(self._run, needed):
             return obstacle
         transaction.append(

@@ -86,8 +86,7 @@ class Examination:
             return self.history.state
         self.forget_jobs()
         state = LedgerState()
-        for row in self.history.snapshot.events(0, self.sound):
-            state.admit(row, lambda _: None)
+        state.fold(self.history.snapshot.events(0, self.sound), lambda _: None)
         return state
 
     def forget_jobs(self) -> None:

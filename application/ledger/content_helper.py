@@ -20,5 +20,5 @@ def check(address: str, stretches: Iterator[Stretch]) -> ContentFindings:
 
 
 if __name__ == "__main__":
-    gc.freeze()
+    gc.set_threshold(100_000)  # A stretch is thousands of objects, and no cycles.
     second_core.serve(check)

@@ -6,11 +6,10 @@ from contextlib import contextmanager
 
 from ...adapters.store.snapshot import Snapshot
 from ...domain.ledger import merkle
+from ...domain.ledger.chain import Admitted
 from ...domain.ledger.checkpoint import Checkpoint
 from ...domain.ledger.content import Content, Redacted, checked
-from ...domain.ledger.events import Event
 from ...domain.ledger.note import VerifierKey
-from ...domain.ledger.streams import EventRow
 from ...domain.ledger.trust import Trust, check_head
 from ...domain.ledger.violations import Report, refuse
 from ...projections.state import LedgerState
@@ -33,13 +32,11 @@ class History:
         """The key in force. Its name is the ledger's origin."""
         return self.keys.key if self.keys else None
 
-    def replay(self) -> Iterator[tuple[EventRow, Event]]:
+    def replay(self) -> Iterator[Admitted]:
         """Yield each legal event just after it is folded, then check the head."""
-        admit, report, chain = self.state.admit, self._report, self.state.chain
+        report, chain = self._report, self.state.chain
         with collector_paused():
-            for row in self.snapshot.events():
-                if (event := admit(row, report)) is not None:
-                    yield row, event
+            yield from self.state.replay(self.snapshot.events(), report)
         self.keys = self.state.custody.keys or self.keys
         heads = self.snapshot.heads()
         self.head = check_head(heads, self.keys, chain.tree.size, self.root_at, self.trust, report)

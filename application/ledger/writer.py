@@ -123,8 +123,7 @@ class Writer:
         if size < chain.next_seq:
             detail = f"{chain.next_seq} events were stored a moment ago, and now only {size} are"
             refuse(Violation("rollback", size, detail))
-        for row in islice(self._log.since(chain.next_seq), size - chain.next_seq):
-            state.admit(row, refuse)
+        state.fold(islice(self._log.since(chain.next_seq), size - chain.next_seq), refuse)
         keys, trust = state.custody.keys, Trust([verified.signer.key])
         head = check_head(heads, keys, chain.tree.size, chain.root_at, trust, refuse)
         assert head is not None

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ..ledger.values import Count, Value
 
@@ -33,7 +34,7 @@ RUN_DEFAULTS = Limits(max_calls=500, max_input_chars=5_000_000)
 CAMPAIGN_DEFAULTS = Limits(max_calls=5_000, max_input_chars=50_000_000)
 
 
-class Spend(NamedTuple):
+class Spend(Struct, frozen=True, gc=False):
     calls: int
     input_chars: int
     nanousd: int | None

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from . import naming
 from .budget import CAMPAIGN_DEFAULTS, Account, Cap, Limits, Spend
@@ -13,8 +14,7 @@ from .policy import Policy
 from .terms import Status, Tier
 
 
-@dataclass(slots=True)
-class OpenCall:
+class OpenCall(Struct, gc=False):
     job: int
     run: str
     tier: Tier

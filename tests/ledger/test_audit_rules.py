@@ -43,16 +43,21 @@ def note(size):
 AS_TEXT = encode(but(RETAIN, seq=1, at=AT, actor="test")).decode()
 
 
+def rules_broken_by(*rows):
+    found = []
+    list(LedgerState().chain.admitted(rows, found.append))
+    return [violation.rule for violation in found]
+
+
 def rules_broken_by_row(columns=(), **fields):
     """Of the ledger's second event. Unless they are given, its columns follow its fields."""
-    writer, reader, found = LedgerState().chain, LedgerState().chain, []
+    writer = LedgerState().chain
     first, second = (writer.seal(event, AT, "test", None) for event in (CREATED, RETAIN))
-    reader.admit((0, "ledger", 1, first.type, encode(first)), found.append)
     edited = json.loads(encode(second)) | fields
     edited = {name: value for name, value in edited.items() if value is not None}
     row = {name: edited[name] for name in ("seq", "stream", "version", "type")}
-    reader.admit((*(row | {"data": canonical(edited)} | dict(columns)).values(),), found.append)
-    return [violation.rule for violation in found]
+    edited_row = (*(row | {"data": canonical(edited)} | dict(columns)).values(),)
+    return rules_broken_by((0, "ledger", 1, first.type, encode(first)), edited_row)
 
 
 @pytest.mark.parametrize(
@@ -99,9 +104,8 @@ def test_a_stored_event_must_be_in_its_place(changes, rules):
     ids=["space", "repeated key", "null", "escape", "64 KiB"],
 )
 def test_an_event_has_one_spelling_and_a_limit(old, new):
-    data, found = encode(LedgerState().chain.seal(CREATED, AT, "test", None)), []
-    LedgerState().chain.admit((0, "ledger", 1, CREATED.type, data.replace(old, new)), found.append)
-    assert [violation.rule for violation in found] == ["event_format"]
+    data = encode(LedgerState().chain.seal(CREATED, AT, "test", None)).replace(old, new)
+    assert rules_broken_by((0, "ledger", 1, CREATED.type, data)) == ["event_format"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A large audit shares its work with a second process, and misses nothing by it."""
 
+import pickle
 import sys
 from itertools import cycle
 
@@ -78,5 +79,5 @@ def test_the_two_can_take_turns(ledger, shared_out, monkeypatch):
 
 def test_what_the_helper_has_not_come_to_is_taken_back_and_checked(ledger, shared_out, monkeypatch):
     monkeypatch.setattr(SecondCore, "take_back", TAKE_BACK)
-    monkeypatch.setattr(SecondCore, "send", lambda self, item: self._waiting.append(item))
+    monkeypatch.setattr(SecondCore, "send", lambda self, it: self._waiting.append(pickle.dumps(it)))
     assert audit(ledger) == shared_out[0] and shared_out[1][0].unchecked_claims == 0

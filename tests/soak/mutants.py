@@ -29,7 +29,8 @@ MODULES = """
     domain/dispatch/transitions/*.py domain/dispatch/policy.py domain/dispatch/budget.py
     domain/dispatch/routing.py domain/dispatch/replies.py domain/dispatch/evidence.py
     domain/loop/transitions.py domain/loop/verdict.py domain/loop/state.py
-    domain/ledger/chain.py domain/ledger/trust.py domain/ledger/content.py
+    domain/ledger/chain.py domain/ledger/decoding.py
+    domain/ledger/trust.py domain/ledger/content.py
     domain/ledger/custody.py domain/ledger/succession.py application/auditing.py
     application/ledger/*audit*.py application/dispatch/result_audit.py
     application/loop/content_audit.py
@@ -52,7 +53,7 @@ DECISIONS = re.compile(
 PREDICATES = re.compile(r"_\w+_holds?")
 REFUSAL = re.compile(
     r"raise (?!InputError)\w|yield (Violation|fault|f'|from check)|(problem|rejection|detail) = "
-    r"|report\(|refuse\(|return (Violation|self\._pass_over)|\S+\.violations\.append|loop\.doom = "
+    r"|report\(|refuse\(|return Violation|self\._pass_over|\S+\.violations\.append|loop\.doom = "
 )
 GUARD = re.compile(r"_?require_\w+")
 # What no test can catch, because the code around it already ensures the same.
