@@ -93,22 +93,23 @@ class SourceFolder:
         return entries
 
     def _files(self, entries: list[Path], problems: list[str]) -> Iterator[Path]:
-        waiting, seen = entries[::-1], set()
+        waiting, seen = [(entry, self._root) for entry in reversed(entries)], set()
         while waiting:
-            entry = waiting.pop()
-            real = Path(os.path.realpath(entry))
+            entry, real_parent = waiting.pop()
+            is_link = os.path.islink(entry)  # noqa: PTH114 - Path's own raises if it may not look
+            real = Path(os.path.realpath(entry)) if is_link else real_parent / entry.name
             if real in seen:
                 continue
             seen.add(real)
-            if not real.is_relative_to(self._root):
+            if is_link and not real.is_relative_to(self._root):
                 problems.append(f"{entry} is a link to outside {self.path}; copy the file in")
-            elif os.path.isfile(real):  # noqa: PTH113 - Path's own raises if it may not look
+            elif os.path.isfile(real):  # noqa: PTH113
                 yield entry
             elif not os.path.isdir(real):  # noqa: PTH112
                 problems.append(f"{entry} is not a readable file, or is a broken link; remove it")
             else:
                 try:
-                    waiting += _listing(entry)[::-1]
+                    waiting += [(inner, real) for inner in reversed(_listing(entry))]
                 except InputError as error:
                     problems += error.problems
 

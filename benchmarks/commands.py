@@ -89,6 +89,9 @@ def build(folder, events):
 def cost_at(folder, line):
     """The best of a few tries for a quick read, and one try for the rest."""
     command = shlex.split(line)
+    with (folder / "ledger.db").open("rb") as ledger:  # Cached, as the floor's file is.
+        while ledger.read(1 << 24):
+            pass
     exits, tries = EXITS.get(command[0], (0,)), 7 if line in QUICK else 1
     return min(cost_of([RALPH, *command], folder, exits) for _ in range(tries))
 
