@@ -43,6 +43,7 @@ TESTS = """
     seeding/test_own_kinds.py dispatch/test_gate.py dispatch/test_review.py
     ledger/test_forged_history.py ledger/test_tampering.py ledger/test_redaction.py
     ledger/test_anchors.py ledger/test_keys.py ledger/test_backup_and_restore.py
+    ledger/test_after_a_loss.py limits/test_replies_and_quotes.py limits/test_loop_verdicts.py
 """.split()  # noqa: SIM905
 # These refuse nothing, but decide. Each condition is forced both ways, and each bound moved by one.
 DECISIONS = re.compile(

@@ -22,7 +22,7 @@ from ralph.application.dispatch.sheet_jobs import SheetOptions, read_jobs
 from ralph.domain import secrets
 from ralph.domain.dispatch import evidence, replies
 from ralph.domain.dispatch.own_contract import OwnContract
-from ralph.domain.loop import paths, recording
+from ralph.domain.loop import recording, weakening
 from ralph.projections.replay.quotes import claims_in
 from support import campaigns, commands
 from support.fuzz_targets import TARGETS, RalphError
@@ -335,7 +335,7 @@ def patterns():
         ),
         "the API key": (key, 8 * MB, ["sk-" + "a" * 99, "\\"]),
         "noise in checks": (recording._NOISE, MB, ["1", "1.", "1:", "/tmp"]),
-        "names of tests": (paths._TEST_NAME, MB, ["test", "aTest"]),
+        "names of tests": (weakening._TEST_NAME, MB, ["test", "aTest"]),
         "Codex's rejections": (codex._REJECTION, 64_000, ["error=", "error= rejectedx"]),
         "parts of a check": (claude._SIMPLE_COMMAND, 20_000, ['\\"', '"\\', "'"]),
         "demo sentences": (reading._SENTENCE_BREAK, MB, [" ", ". a"]),
