@@ -62,11 +62,12 @@ def check_signer(envelope: Envelope, predicate: Predicate, trust: Trust) -> Sign
 def check_anchor(written: Any, checkpoint: Checkpoint, trust: Trust) -> Anchoring:
     (exhibit,) = read_exhibits([written], checkpoint)
     proof = written.get("consistency")
-    if not isinstance(exhibit.event, AnchorReceived) or not isinstance(proof, list):
+    is_proof = isinstance(proof, list) and all(isinstance(step, str) for step in proof)
+    if not (isinstance(exhibit.event, AnchorReceived) and is_proof):
         raise Unproven("one of its anchors is not a receipt with a consistency proof")
     receipt = Receipt.read(exhibit.data)
     held = receipt.checkpoint
-    hashes = [decode_base64(str(step), "an anchor's consistency proof") for step in proof]
+    hashes = [decode_base64(step, "an anchor's consistency proof") for step in proof]
     if not verify_consistency(held.size, checkpoint.size, hashes, held.root, checkpoint.root):
         raise Unproven(f"its history is not the one that was anchored at {receipt.anchor}")
     return Anchoring(receipt.kind, receipt.anchor, held.size, check_receipt(receipt, trust))

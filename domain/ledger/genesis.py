@@ -17,7 +17,7 @@ def first_key(event_zero: object) -> VerifierKey | None:
                 f"this ledger is in format {fields['format']}, and this version of Ralph reads "
                 f"format {FORMAT}; upgrade Ralph to open it"
             )
-        key = VerifierKey.parse(str(fields["key"]))
+        key = VerifierKey.parse(fields["key"])
         return key if key.name == fields["origin"] else None
-    except (ValueError, TypeError, KeyError, FormatError):
+    except (ValueError, TypeError, KeyError, AttributeError, FormatError):
         return None

@@ -1,6 +1,7 @@
 """What an anchor's receipt proves, checked offline: c2sp.org/tlog-cosignature and RFC 3161."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
@@ -30,13 +31,13 @@ class Receipt:
     @classmethod
     def read(cls, event: bytes) -> Self:
         """From the bytes of an `anchor.received`. Raises `FormatError`."""
-        try:
+        with suppress(ValueError, TypeError, LookupError, AttributeError):
             fields = orjson.loads(event)
             checkpoint = Checkpoint.parse(fields["checkpoint"].encode())
             proof = decode_base64(fields.get("receipt", ""), "the receipt")
-            return cls(str(fields["kind"]), str(fields["anchor"]), checkpoint, proof)
-        except (ValueError, TypeError, LookupError, AttributeError):
-            raise FalseReceipt("the receipt is malformed") from None
+            if type(fields["kind"]) is type(fields["anchor"]) is str:
+                return cls(fields["kind"], fields["anchor"], checkpoint, proof)
+        raise FalseReceipt("the receipt is malformed")
 
 
 def check_receipt(receipt: Receipt, trust: Trust) -> datetime | None:

@@ -125,7 +125,7 @@ class Succession:
         text, endorsement = handover_text(old, new, seq, root), change.get("endorsement")
         _require(_signs(new, change["signature"], text), "is not signed by the new key")
         endorsed = endorsement is not None
-        _require(not endorsed or _signs(old, str(endorsement), text), "has a false endorsement")
+        _require(endorsement is None or _signs(old, endorsement, text), "has a false endorsement")
         if change["type"] == "key.rotated":
             _require(new.name == old.name, "changes the origin, which only a restore does")
             return Tenure(new, seq, root, endorsed)
