@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The version in .python-version if it is installed: orjson's wheels for 3.15 need glibc 2.39.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 LAYERS := cli application adapters projections domain prompts
