@@ -103,7 +103,7 @@ class CallPool:
             answer = error
         self._done.put(Finished(call, _as_answer(answer), self.now() - started))
 
-    def _event_loop(self) -> "BackgroundLoop":
+    def _event_loop(self) -> BackgroundLoop:
         from .event_loop import BackgroundLoop
 
         self._loop = self._loop or BackgroundLoop()

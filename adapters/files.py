@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -25,6 +26,22 @@ def read_bounded(path: Path, limit: int) -> bytes:
     if too_large or len(data) > limit:
         raise InputError(f"{path}: the file is larger than the limit of {limit:,} bytes")
     return data
+
+
+def is_file(path: Path) -> bool:
+    return stat.S_ISREG(_mode(path))
+
+
+def exists(path: Path) -> bool:
+    return bool(_mode(path))
+
+
+def _mode(path: Path) -> int:
+    """`Path.exists` and its kin also answer no when they may not look. This raises."""
+    try:
+        return path.stat().st_mode
+    except FileNotFoundError, NotADirectoryError:
+        return 0
 
 
 def make_private_folder(path: Path) -> None:

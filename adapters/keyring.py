@@ -164,7 +164,7 @@ class Keyring:
         """For a place that holds no ledger: the origin of the one that it held."""
         origin = self.occupant(place)
         # With no checkpoint, it is only a creation that a crash cut short.
-        return origin if origin and (self.folder(origin) / "checkpoint").exists() else None
+        return origin if origin and files.exists(self.folder(origin) / "checkpoint") else None
 
     def occupant_file(self, place: str) -> Path:
         return self.home / "paths" / _short_hash(os.fsencode(place))
@@ -208,7 +208,7 @@ def given_key(text: str) -> VerifierKey:
 
     The file may also be the JSON that `ralph key show` writes to a pipe.
     """
-    in_file = os.path.isfile(text)  # noqa: PTH113 - unlike Path, it takes over-long names calmly
+    in_file = Path(text).is_file()
     vkey = files.read_bounded(Path(text), 4096).decode("utf-8-sig", "replace") if in_file else text
     with suppress(ValueError, TypeError, LookupError):
         vkey = str(orjson.loads(vkey)["vkey"])
@@ -232,7 +232,7 @@ def _private_key(data: bytes, place: str) -> Ed25519PrivateKey:
             return Ed25519PrivateKey.from_private_bytes(b64decode(data, validate=True))
         if isinstance(key := load_pem_private_key(data, None), Ed25519PrivateKey):
             return key
-    except (ValueError, TypeError, UnsupportedAlgorithm):
+    except ValueError, TypeError, UnsupportedAlgorithm:
         pass
     raise InputError(f"{place} is not an Ed25519 private key, as plain PEM or 32 bytes in base64")
 
@@ -251,7 +251,7 @@ def _read_vkey(file: Path) -> VerifierKey:
 def _read(file: Path) -> bytes | None:
     try:
         return file.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
 
 

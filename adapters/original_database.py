@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -19,15 +18,14 @@ from ..domain.dispatch.original import (
     OldRow,
 )
 from ..domain.errors import InputError
+from . import files
 from .store.sqlite import SqliteStore
 from .store.sqlite.connection import connect_to_read
-
-RowT = TypeVar("RowT", bound=OldRow)
 
 
 def read_original(path: Path) -> OldCampaign:
     store = SqliteStore(path)  # The original keeps its run lock in the same place.
-    if not store.path.is_file():
+    if not files.is_file(store.path):
         raise InputError(f"{path}: no such file; name the original dispatcher's database")
     if store.run_is_alive():
         raise InputError(f"{path} is in use by a run that may yet spend more; stop that run first")
@@ -75,7 +73,7 @@ class _Database:
             return set()
         return {column[1] for column in self._connection.execute(f"PRAGMA table_info({table})")}
 
-    def _rows(self, table: str, shape: type[RowT]) -> Iterator[RowT]:
+    def _rows[RowT: OldRow](self, table: str, shape: type[RowT]) -> Iterator[RowT]:
         """By column name: a migrated database has them in another order."""
         names = sorted(self._columns(table) & shape.model_fields.keys())
         if not names:

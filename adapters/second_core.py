@@ -14,7 +14,7 @@ _BACKLOG = 100
 
 
 def is_available() -> bool:
-    return (os.cpu_count() or 1) > 1 and bool(sys.executable)
+    return (os.process_cpu_count() or 1) > 1 and bool(sys.executable)
 
 
 class SecondCore:

@@ -47,7 +47,7 @@ class SourceFolder:
         self._by_name: dict[str, list[tuple[str, Path]]] = {}
         self._taken_by: dict[Path, str] = {}
         for entry in _listing(path):
-            name = unicodedata.normalize("NFC", entry.name if os.path.isdir(entry) else entry.stem)  # noqa: PTH112
+            name = unicodedata.normalize("NFC", entry.name if entry.is_dir() else entry.stem)
             self._by_name.setdefault(_loosely(name), []).append((name, entry))
 
     def place_for(self, ref: str) -> Path | None:
@@ -96,16 +96,16 @@ class SourceFolder:
         waiting, seen = [(entry, self._root) for entry in reversed(entries)], set()
         while waiting:
             entry, real_parent = waiting.pop()
-            is_link = os.path.islink(entry)  # noqa: PTH114 - Path's own raises if it may not look
+            is_link = entry.is_symlink()
             real = Path(os.path.realpath(entry)) if is_link else real_parent / entry.name
             if real in seen:
                 continue
             seen.add(real)
             if is_link and not real.is_relative_to(self._root):
                 problems.append(f"{entry} is a link to outside {self.path}; copy the file in")
-            elif os.path.isfile(real):  # noqa: PTH113
+            elif real.is_file():
                 yield entry
-            elif not os.path.isdir(real):  # noqa: PTH112
+            elif not real.is_dir():
                 problems.append(f"{entry} is not a readable file, or is a broken link; remove it")
             else:
                 try:

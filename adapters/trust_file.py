@@ -33,7 +33,7 @@ class Given:
     def about(self, first_origin: str) -> Trust:
         outside = []
         for path in self.checkpoints:
-            if os.path.isdir(path):  # noqa: PTH112 - also false for an absurd name
+            if path.is_dir():
                 outside += folder.collected(path, first_origin)
             else:
                 outside.append(OutsideCheckpoint(str(path), read_checkpoint(path)))

@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
@@ -83,7 +83,6 @@ class Config(Section):
     kinds: dict[str, KindSettings] = Field(default_factory=dict)
 
 
-SectionT = TypeVar("SectionT", bound=Section)
 _PROBLEMS_SHOWN = 30
 
 
@@ -109,7 +108,7 @@ def write_template() -> Path:
     return file
 
 
-def from_options(section: type[SectionT], **options: object) -> SectionT:
+def from_options[SectionT: Section](section: type[SectionT], **options: object) -> SectionT:
     """Settings that came as flags or keyword arguments."""
     try:
         return section.model_validate(options)

@@ -29,7 +29,7 @@ class Diagnosis:
     findings: list[Finding]
 
     @classmethod
-    def of(cls, findings: list[Finding]) -> "Diagnosis":
+    def of(cls, findings: list[Finding]) -> Diagnosis:
         return cls(all(finding.level is not Level.FAILURE for finding in findings), findings)
 
 

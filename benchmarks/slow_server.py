@@ -19,7 +19,7 @@ async def serve(reader, writer):
             reply = json.dumps({"choices": [choice], "usage": usage}).encode()
             await asyncio.sleep(LATENCY)
             writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(reply), reply))
-    except (asyncio.IncompleteReadError, ConnectionError):
+    except asyncio.IncompleteReadError, ConnectionError:
         writer.close()
 
 

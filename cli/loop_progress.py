@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def watching() -> Iterator["OnProgress"]:
+def watching() -> Iterator[OnProgress]:
     if sys.stderr.isatty():
         from .views.loop_live import LiveLoop
 
@@ -23,7 +23,7 @@ def watching() -> Iterator["OnProgress"]:
         yield _log
 
 
-def _log(progress: "LoopProgress") -> None:
+def _log(progress: LoopProgress) -> None:
     place = f"[{progress.iteration}/{progress.max_iterations} {progress.phase}]"
     warning = "warning: " * (progress.kind == "warning")
     words = " ".join(progress.text.splitlines())

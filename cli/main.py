@@ -114,7 +114,7 @@ def _errors_as_exit_codes() -> Iterator[None]:
     except OSError as error:
         flush_or_give_up_on(sys.stdout)
         _fail(Exit.HALTED, f"{error.filename or 'the system'}: {error.strerror or error}")
-    except (KeyboardInterrupt, click.Abort):
+    except KeyboardInterrupt, click.Abort:
         _fail(Exit.INTERRUPTED, "interrupted")
 
 

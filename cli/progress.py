@@ -27,7 +27,7 @@ def watching(verbose: bool) -> Iterator[OnProgress]:
     with LiveLine() as line:
         log = _Log(line.print_above, verbose)
 
-        def both(progress: "Progress") -> None:
+        def both(progress: Progress) -> None:
             log(progress)
             line.update(progress)
 
@@ -40,7 +40,7 @@ class _Log:
         self._note: str | None = None
         self._noted_at = 0.0
 
-    def __call__(self, progress: "Progress") -> None:
+    def __call__(self, progress: Progress) -> None:
         if self._verbose:
             for call in progress.calls:
                 self._line(describe(call))
@@ -55,7 +55,7 @@ class _Log:
         self._write(f"{datetime.now().astimezone():%H:%M:%S} {' '.join(text.split())}")
 
 
-def describe(call: "CallReport") -> str:
+def describe(call: CallReport) -> str:
     job = f"job {call.job_id} {call.ref}" if call.ref else f"job {call.job_id}"
     outcome = f"{call.reason} ({call.detail[:200]})" if call.reason else "ok"
     return f"{job} {call.tier.name} {call.seconds:.1f}s {outcome} -> {call.status}"

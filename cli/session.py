@@ -50,7 +50,7 @@ class Session:
         self._ledger_options = ledger_options
 
     @functools.cached_property
-    def ledger(self) -> "Ledger":
+    def ledger(self) -> Ledger:
         from ..application.ledger.handle import Ledger
 
         if self._db == "":

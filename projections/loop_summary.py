@@ -38,7 +38,7 @@ class LoopStanding(TypedDict):
     max_usd: str | None
 
 
-def standing_of(loop: "Loop") -> LoopStanding:
+def standing_of(loop: Loop) -> LoopStanding:
     stop, limit = loop.ended or loop.halted, loop.limits.max_nanousd
     completed, landed = loop.completed, loop.landed
     return {
@@ -65,7 +65,7 @@ def standing_of(loop: "Loop") -> LoopStanding:
     }
 
 
-def summarise_loop(loop: "Loop") -> JsonObject:
+def summarise_loop(loop: Loop) -> JsonObject:
     """`seqs` names the events whose content a reader adds to the standing."""
     stop, completed, landed = loop.ended or loop.halted, loop.completed, loop.landed
     return {

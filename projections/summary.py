@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .state import LedgerState
 
 
-def summarise(state: "LedgerState") -> JsonObject:
+def summarise(state: LedgerState) -> JsonObject:
     campaign = state.campaign
     out = [call.spend for call in campaign.calls.values()]
     return {
@@ -30,7 +30,7 @@ def summarise(state: "LedgerState") -> JsonObject:
     }
 
 
-def _account(account: "Account") -> JsonObject:
+def _account(account: Account) -> JsonObject:
     return {
         "calls": account.calls,
         "input_chars": account.input_chars,

@@ -23,9 +23,9 @@ class Table(NamedTuple):
     name: str
     columns: tuple[str, ...]
     """The first is the key."""
-    rows: Callable[["LedgerState"], Iterable[Row]]
+    rows: Callable[[LedgerState], Iterable[Row]]
     """In the order of the key."""
-    changed: Callable[["LedgerState"], Iterable[Row]]
+    changed: Callable[[LedgerState], Iterable[Row]]
     fixed: int = 1
     """So many leading columns never change, and an update leaves their indexes alone."""
 
@@ -52,7 +52,7 @@ class JobRow(NamedTuple):
     explanation: int | None
 
 
-def job_row(job: "Job") -> Row:
+def job_row(job: Job) -> Row:
     """In the order of `JobRow`."""
     # Plain strings: SQLite's driver binds a subclass of str several times more slowly.
     return (
@@ -76,17 +76,17 @@ def job_row(job: "Job") -> Row:
     )
 
 
-def _changed_jobs(state: "LedgerState") -> Iterable[Row]:
+def _changed_jobs(state: LedgerState) -> Iterable[Row]:
     jobs = state.campaign.jobs
     return (job_row(jobs[job_id]) for job_id in sorted(state.campaign.changed))
 
 
-def _summary(state: "LedgerState") -> Iterable[Row]:
+def _summary(state: LedgerState) -> Iterable[Row]:
     options = orjson.OPT_SORT_KEYS | orjson.OPT_NON_STR_KEYS
     return [("campaign", orjson.dumps(summarise(state), option=options))]
 
 
-def _loop_row(loop: "Loop") -> Row:
+def _loop_row(loop: Loop) -> Row:
     document = orjson.dumps(summarise_loop(loop), option=orjson.OPT_SORT_KEYS)
     return loop.started.seq, loop.started.work_tree, document
 

@@ -1,6 +1,6 @@
 # The real Claude Code and Codex CLIs. Tests start them only in a network namespace of their own.
-claude_version=2.1.358
-codex_version=0.177.4
+claude_version=2.1.361
+codex_version=0.182.0
 agent_clis="$TOOLS/agent-clis-$claude_version-$codex_version"
 
 if ! command -v ip >/dev/null; then

@@ -20,7 +20,9 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.12", "3.13"]
+        python: ["3.14", "3.15"]
+    env:
+      PYTHON: python${{ matrix.python }}
     steps:
       - uses: actions/checkout@v5
         with:

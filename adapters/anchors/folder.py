@@ -25,7 +25,7 @@ def deposit(folder: Path, first_origin: str, checkpoint: Checkpoint) -> None:
 def shelved(folder: Path, first_origin: str) -> list[OutsideCheckpoint]:
     """What `deposit` has put there for this ledger, oldest first."""
     shelf = folder / folder_name(first_origin)
-    return _read_all(shelf, Held.IN_FOLDER) if shelf.is_dir() else []
+    return _read_all(shelf, Held.IN_FOLDER) if files.exists(shelf) else []
 
 
 def collected(folder: Path, first_origin: str) -> list[OutsideCheckpoint]:

@@ -65,7 +65,7 @@ def _document(root: Path, path: Path) -> Document:
 
 
 def _existing(path: Path) -> Path | None:
-    return path if os.path.isfile(path) else None  # noqa: PTH113 - also false for an absurd name
+    return path if path.is_file() else None
 
 
 def _linked(root: Path, link: object) -> Path | None:
@@ -77,6 +77,6 @@ def _linked(root: Path, link: object) -> Path | None:
 def _loose_object(path: Path) -> JsonObject:
     try:
         document = jsontext.parse(text_files.read(path, MAX_FILE_BYTES))
-    except (InputError, jsontext.JsonError):
+    except InputError, jsontext.JsonError:
         return {}
     return document if isinstance(document, dict) else {}

@@ -13,7 +13,7 @@ def document(body: bytes) -> JsonObject:
     """Lenient on purpose: an oddity in the envelope must not lose a reply that was paid for."""
     try:
         return members(json.loads(body.decode("utf-8-sig", errors="replace")))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
 
 

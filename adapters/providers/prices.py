@@ -28,7 +28,7 @@ def look_up_price(provider: str, base_url: str, model: str) -> Price | None:
     return _price(max(today, key=lambda prices: _rate(prices.output_mtok, 0)))
 
 
-def _find_model(provider: str, base_url: str, model: str) -> "ModelInfo | None":
+def _find_model(provider: str, base_url: str, model: str) -> ModelInfo | None:
     from genai_prices.data import providers
 
     for host in providers:
@@ -44,7 +44,7 @@ def _undated(model: str) -> str:
     return _DATE_SUFFIX.sub("", model)
 
 
-def _price(prices: "ModelPrice") -> Price | None:
+def _price(prices: ModelPrice) -> Price | None:
     charged = {name for name, value in vars(prices).items() if value is not None}
     is_free = not charged
     if not is_free and ("input_mtok" not in charged or not charged.isdisjoint(_OTHER_CHARGES)):
@@ -66,7 +66,7 @@ def _price(prices: "ModelPrice") -> Price | None:
     )
 
 
-def _rate(dollars: "Decimal | TieredPrices | None", above_tokens: int) -> int:
+def _rate(dollars: Decimal | TieredPrices | None, above_tokens: int) -> int:
     if dollars is not None and not isinstance(dollars, Decimal):
         reached = [tier.price for tier in dollars.tiers if tier.start <= above_tokens]
         dollars = reached[-1] if reached else dollars.base

@@ -31,6 +31,6 @@ def _number(value: str) -> float | None:
 def _date(value: str) -> datetime | None:
     try:
         moment = parsedate_to_datetime(value)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

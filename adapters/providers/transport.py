@@ -61,7 +61,7 @@ class Transport:
         try:
             httpx.URL(endpoint.base_url)
             self._proxy = self._proxy_at(endpoint.proxy) if endpoint.proxy else None
-        except (httpx.InvalidURL, ValueError):
+        except httpx.InvalidURL, ValueError:
             raise InputError(f"the base URL or {PROXY_VARIABLE} is not a valid URL") from None
 
     async def send(

@@ -70,10 +70,10 @@ class Store(ABC):
         """False if a write would go to one that has lost this name."""
 
     @abstractmethod
-    def recorder(self) -> "LedgerRecorder": ...
+    def recorder(self) -> LedgerRecorder: ...
 
     @abstractmethod
-    def creating(self) -> AbstractContextManager["Store | None"]:
+    def creating(self) -> AbstractContextManager[Store | None]:
         """An empty draft that becomes the ledger if the block ends well. None if one is there."""
 
     @abstractmethod
@@ -81,7 +81,7 @@ class Store(ABC):
         """Make this draft a copy. Errors name it as `known_as`."""
 
     @abstractmethod
-    def workshop(self) -> AbstractContextManager["Workshop"]:
+    def workshop(self) -> AbstractContextManager[Workshop]:
         """Commits durably when the block ends well. A live run waits for it, and then goes on."""
 
     @abstractmethod

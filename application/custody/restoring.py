@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...adapters import files
 from ...adapters.keyring import Keyring, fresh_signer
 from ...adapters.store.address import require_path
 from ...adapters.store.sqlite import SqliteStore
@@ -56,7 +57,7 @@ def restore(ledger: Ledger, source: PathName, *, origin: str | None = None) -> R
         check_origin(origin)
     require_path(os.fspath(source), "write one with `ralph backup`, and restore from that")
     source_store, keyring = SqliteStore(Path(source)), ledger.keyring
-    if not source_store.path.is_file():
+    if not files.is_file(source_store.path):
         raise InputError(f"{source} is not a file; name a backup, or a copy of a ledger")
     with os_errors_named():
         with ledger.store.creating() as draft:

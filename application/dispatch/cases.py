@@ -69,7 +69,7 @@ class Instructions:
         return len(orjson.dumps(self.schema))
 
     @classmethod
-    def read(cls, read: Read, seq: int) -> "Instructions":
+    def read(cls, read: Read, seq: int) -> Instructions:
         stored = read_json(read, seq)
         definition = Definition(**stored["definition"]) if "definition" in stored else None
         return cls(stored["prompt"], stored["schema"], definition)
@@ -112,7 +112,7 @@ def read_result(read: Read, grounds: Grounds, text: str) -> replies.Result:
 
 
 @lru_cache(maxsize=64)
-def own_contract(schema: bytes) -> "OwnContract":
+def own_contract(schema: bytes) -> OwnContract:
     from ...domain.dispatch.own_contract import OwnContract
 
     return OwnContract(orjson.loads(schema))

@@ -11,7 +11,6 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
 
 from ...adapters.call_pool import CallPool, Finished
 from ...adapters.store.store import Lease
@@ -36,8 +35,6 @@ from .tiers import Lane
 _POLL_SECONDS = 0.2
 _WRITE_RETRY_SECONDS = 2.0
 _PUBLISH_SECONDS = 3.0
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -116,7 +113,7 @@ class Dispatcher:
         finally:
             self._campaign.on_ready = None
 
-    def conclude(self, write: Callable[[Transaction], T]) -> T:
+    def conclude[T](self, write: Callable[[Transaction], T]) -> T:
         """The run's last write, tried again like any other."""
         while True:
             try:

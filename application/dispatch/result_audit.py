@@ -66,7 +66,7 @@ class ValidVerdict(Struct):
         return Violation("verdict", self.seq, problem, self.job)
 
 
-def _result_claim(state: "LedgerState", event: JobSubmitted | JobCommitted) -> Claim | None:
+def _result_claim(state: LedgerState, event: JobSubmitted | JobCommitted) -> Claim | None:
     if event.content is None:
         return None  # A reviewed job's commit: its result was checked when it was submitted.
     job = state.campaign.jobs[event.job]
@@ -75,14 +75,14 @@ def _result_claim(state: "LedgerState", event: JobSubmitted | JobCommitted) -> C
     return ValidResult(event.seq, job.id, reply, confidence, grounds_of(state.campaign, job))
 
 
-def _verdict_claim(state: "LedgerState", event: JobReviewed) -> Claim:
+def _verdict_claim(state: LedgerState, event: JobReviewed) -> Claim:
     job = state.campaign.jobs[event.job]
     assert job.reply is not None
     recorded = event.verdict, float(event.risk), event.critical_issues, event.minor_issues
     return ValidVerdict(event.seq, job.id, job.reply, recorded)
 
 
-CLAIMS: dict[type, Callable[["LedgerState", Any], Claim | None]] = {
+CLAIMS: dict[type, Callable[[LedgerState, Any], Claim | None]] = {
     JobSubmitted: _result_claim,
     JobCommitted: _result_claim,
     JobReviewed: _verdict_claim,

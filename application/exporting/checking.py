@@ -54,7 +54,7 @@ class Lines:
         try:
             proven = SORTS[name].restate(exhibits, self._rules[name], self._predicate.selection)
             differing = next(_differences(proven.fields | {"audit_clean": True}, record), None)
-        except (ValueError, TypeError, LookupError, AttributeError):
+        except ValueError, TypeError, LookupError, AttributeError:
             raise Unproven("it, or the content in its proof, is malformed") from None
         if differing:
             raise Unproven(f"its `{differing}` is not what its proof says")

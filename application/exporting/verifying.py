@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from ...adapters.files import read_bounded
+from ...adapters.files import is_file, read_bounded
 from ...adapters.trust_file import MAX_ENVELOPE_BYTES, PathName, given
 from ...domain.errors import InputError, VerificationError
 from ...domain.export.custody import Anchoring, check_anchor, check_signer
@@ -67,7 +67,7 @@ def verify(
 ) -> Verification:
     """`file` is any file of the export. Damage never raises: it comes back as problems."""
     outside, asked = given(keys, trust, ()), Path(file)
-    if not asked.is_file():
+    if not is_file(asked):
         raise InputError(f"{asked}: there is no such file")
     if asked.suffix == ".db":
         raise InputError(f"{asked} is no export; check a ledger with `ralph audit --db {asked}`")

@@ -82,7 +82,7 @@ class Writing:
     def _deliverable(self) -> Deliverable:
         return deliverables.deliverable(self._source, self._fileset.records, self._signed)
 
-    def _draft(self, path: Path) -> "_Hashing":
+    def _draft(self, path: Path) -> _Hashing:
         return _Hashing(self._drafts.open(path.name))
 
 

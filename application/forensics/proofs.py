@@ -70,5 +70,5 @@ class Prover:
 def _prev(data: bytes) -> bytes | None:
     try:
         return bytes.fromhex(orjson.loads(data)["prev"])
-    except (ValueError, TypeError, LookupError):
+    except ValueError, TypeError, LookupError:
         return None

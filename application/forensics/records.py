@@ -4,7 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from ...domain import catalog
 from ...domain.dispatch import naming
@@ -20,8 +20,6 @@ from .examination import Examination, Verification
 from .proofs import Prover
 from .sweep import count_mentions
 
-T = TypeVar("T")
-
 
 class Records(Protocol):
     verification: Verification
@@ -33,7 +31,7 @@ class Records(Protocol):
     def is_signed(self, seq: int) -> bool: ...
 
 
-def attempt(read: Callable[[], T], seq: int, verification: Verification) -> T | Absence:
+def attempt[T](read: Callable[[], T], seq: int, verification: Verification) -> T | Absence:
     """What `read` gives from content, or why it cannot. Damage is noted in `verification`."""
     try:
         with damage_named(seq):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from hashlib import sha256
-from itertools import islice
+from itertools import batched
 
 import orjson
 
@@ -26,9 +26,9 @@ def count_mentions(
         for name, values in field_values.items()
         if values
     ]
-    rows, mentions, size = snapshot.events(), 0, 0
+    mentions, size = 0, 0
     link, data = b"", b""
-    while batch := [row[4] for row in islice(rows, _BATCH)]:
+    for batch in batched((row[4] for row in snapshot.events()), _BATCH, strict=False):
         for data in batch:
             if data.find(link) < 0:
                 refuse(Violation("chain", size, "the chain breaks here or soon after"))

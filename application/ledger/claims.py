@@ -21,5 +21,5 @@ def is_erased(snapshot: Snapshot, seq: int) -> bool:
             for *_, data in snapshot.stream(streams.redactions_of(stream))
             for erased in orjson.loads(data)["erased"]
         )
-    except (ValueError, TypeError, LookupError):
+    except ValueError, TypeError, LookupError:
         return False

@@ -68,12 +68,12 @@ class ContentFindings:
         except Refused:
             pass  # The content itself is at fault, and its own stretch says so.
 
-    def add(self, other: "ContentFindings") -> None:
+    def add(self, other: ContentFindings) -> None:
         self.violations += other.violations
         self.absent += other.absent
         self.unchecked_claims += other.unchecked_claims
 
-    def conclude(self, history: "History") -> Iterator[Violation]:
+    def conclude(self, history: History) -> Iterator[Violation]:
         yield from sorted(self.violations, key=lambda violation: violation.seq or 0)
         erased, commitments = history.state.custody.erased, history.state.chain.commitments
         for seq in sorted(erased.keys() ^ self.absent):
@@ -115,7 +115,7 @@ class ContentAuditor:
         return {seq: each for seq, each in stored if not fault_in(seq, each, named.get(seq))}
 
 
-def check_content(history: "History") -> Iterator[Violation]:
+def check_content(history: History) -> Iterator[Violation]:
     """All content against its commitments, after a replay."""
     auditor, known = ContentAuditor(history.snapshot), history.state.chain.commitments
     for start, end in pairwise([None, *known.every(STRETCH_EVENTS), None]):

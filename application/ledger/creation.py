@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def first_transaction(ledger: "Ledger", origin: str | None) -> Iterator[Transaction | None]:
+def first_transaction(ledger: Ledger, origin: str | None) -> Iterator[Transaction | None]:
     """Yields None if the ledger has come to exist meanwhile."""
     if origin is None:
         origin = f"ralph/{os.urandom(8).hex()}"
@@ -57,7 +57,7 @@ def check_origin(origin: str) -> None:
 
 
 def save_draft(
-    ledger: "Ledger", draft: Store, transaction: Transaction, signer: Signer
+    ledger: Ledger, draft: Store, transaction: Transaction, signer: Signer
 ) -> Checkpoint:
     """Write to the draft that is about to become the ledger, whose key is already kept."""
     log = EventLog(draft)

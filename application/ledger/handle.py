@@ -73,7 +73,7 @@ class Ledger:
         return self.store.path
 
     @cached_property
-    def config(self) -> "Config":
+    def config(self) -> Config:
         from ..config import load_config
 
         return load_config(self.config_file)
@@ -115,7 +115,7 @@ class Ledger:
             yield reading
 
     @contextmanager
-    def writer(self) -> Iterator["Writer"]:
+    def writer(self) -> Iterator[Writer]:
         """A writer for the caller alone. It is kept afterwards, since it has verified the log."""
         from .writer import Writer
 
@@ -131,7 +131,7 @@ class Ledger:
     @contextmanager
     def transaction(
         self, *, create: bool = False, origin: str | None = None
-    ) -> Iterator["Transaction"]:
+    ) -> Iterator[Transaction]:
         """One durable, signed write by the operator. If the block raises, nothing is changed."""
         from .creation import first_transaction
 
@@ -158,5 +158,5 @@ class Ledger:
 def _login_name() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):
+    except KeyError, OSError:
         return f"uid-{os.getuid()}"

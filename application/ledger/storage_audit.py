@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .history import History
 
 
-def check_tree(history: "History") -> Iterator[Violation]:
+def check_tree(history: History) -> Iterator[Violation]:
     expected = (
         ((size, level), digest) for size, level, digest in history.state.chain.tree.new_nodes
     )
@@ -23,7 +23,7 @@ def check_tree(history: "History") -> Iterator[Violation]:
         yield Violation("tree", seq, f"the tree's node at size and level {key} {problem}")
 
 
-def check_projections(history: "History") -> Iterator[Violation]:
+def check_projections(history: History) -> Iterator[Violation]:
     for table in TABLES:
         expected = iter(table.rows(history.state))
         for key, wanted, found in differences(expected, history.snapshot.table(table)):
@@ -32,7 +32,7 @@ def check_projections(history: "History") -> Iterator[Violation]:
             yield Violation("projection", None, f"{table.name} row {key!r}: {problem}", job_id)
 
 
-def check_schema(history: "History") -> Iterator[Violation]:
+def check_schema(history: History) -> Iterator[Violation]:
     return (Violation("schema", None, fault) for fault in history.snapshot.schema_differences())
 
 

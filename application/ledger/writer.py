@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...adapters import files
 from ...adapters.keyring import Keyring
 from ...adapters.store.address import is_url
 from ...adapters.store.event_log import EventLog
@@ -41,7 +42,7 @@ class _Verified:
 
 
 class Writer:
-    def __init__(self, ledger: "Ledger") -> None:
+    def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._log = EventLog(ledger.store)
         self._identity = ledger.store.identity()
@@ -176,7 +177,7 @@ class Writer:
         return store.path is not None and store.path.samefile(place)
 
 
-def record_place(ledger: "Ledger", origin: str, identity: str) -> None:
+def record_place(ledger: Ledger, origin: str, identity: str) -> None:
     ledger.keyring.record_place(origin, str(ledger.store))
     if ledger.store.is_shared:
         ledger.keyring.record_database(origin, identity)
@@ -197,7 +198,7 @@ def living_at(keyring: Keyring, origin: str) -> str | None:
     recorded = keyring.recorded_place(origin)
     if recorded and is_url(recorded):  # No login is kept for it, so it is presumed to live.
         return recorded if keyring.occupant(recorded) == origin else None
-    if recorded and Path(recorded).is_file():
+    if recorded and files.is_file(Path(recorded)):
         with suppress(RalphError), SqliteStore(Path(recorded)).snapshot() as snapshot:
             keys = claims.succession(snapshot)
             return recorded if keys and keys.origin == origin else None

@@ -70,7 +70,7 @@ class _Log:
         self._tenths = 0
         self._note: str | None = None
 
-    def __call__(self, progress: "TrialProgress") -> None:
+    def __call__(self, progress: TrialProgress) -> None:
         tenths = 10 * progress.observed // progress.cases
         if tenths > self._tenths:
             tell(f"{progress.observed:,} of {progress.cases:,} cases")

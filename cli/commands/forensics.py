@@ -67,7 +67,7 @@ def replay(
     return _conclude(_impact(session, suspects) if suspects else _timeline(session, since, at))
 
 
-def _timeline(session: Session, since: str | None, at: str | None) -> "Verification":
+def _timeline(session: Session, since: str | None, at: str | None) -> Verification:
     from ...application.forensics.replaying import replay
 
     with replay(session.ledger, at=at, since=since) as told:
@@ -76,9 +76,7 @@ def _timeline(session: Session, since: str | None, at: str | None) -> "Verificat
     return told.verification
 
 
-def _story(
-    session: Session, job: str, at: str | None, verbatim: bool, quick: bool
-) -> "Verification":
+def _story(session: Session, job: str, at: str | None, verbatim: bool, quick: bool) -> Verification:
     from ...application.forensics.stories import replay_job
 
     told = replay_job(session.ledger, job, at=at, quick=quick)
@@ -87,7 +85,7 @@ def _story(
     return told.verification
 
 
-def _loop_story(session: Session, loop: str, at: str | None, verbatim: bool) -> "Verification":
+def _loop_story(session: Session, loop: str, at: str | None, verbatim: bool) -> Verification:
     from ...application.forensics.loop_stories import replay_loop
 
     told = replay_loop(session.ledger, loop, at=at, verbatim=verbatim)
@@ -96,7 +94,7 @@ def _loop_story(session: Session, loop: str, at: str | None, verbatim: bool) -> 
     return told.verification
 
 
-def _impact(session: Session, suspects: dict[str, str | None]) -> "Verification":
+def _impact(session: Session, suspects: dict[str, str | None]) -> Verification:
     from ...application.forensics.tracing import trace
 
     impact = trace(session.ledger, **suspects)
@@ -123,7 +121,7 @@ def _show_long(
         session.show(answer, view)
 
 
-def _conclude(verification: "Verification") -> Exit:
+def _conclude(verification: Verification) -> Exit:
     if verification.verified:
         return Exit.DONE
     tell(f"error: the ledger does not verify: {verification.violations[0]}")

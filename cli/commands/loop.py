@@ -65,7 +65,7 @@ def loop(session: Session, resume: bool, out: Path | None, no_commit: bool, **op
     with watching() as show, ExitStack() as creation:
         creation.enter_context(session.announcing_creation())
 
-        def on_progress(progress: "LoopProgress") -> None:
+        def on_progress(progress: LoopProgress) -> None:
             creation.close()
             show(progress)
 
@@ -83,7 +83,7 @@ def loop(session: Session, resume: bool, out: Path | None, no_commit: bool, **op
     return _exit(summary)
 
 
-def _exit(summary: "LoopSummary") -> Exit:
+def _exit(summary: LoopSummary) -> Exit:
     if not summary["active"]:
         return _ENDINGS[summary["current_phase"]]
     if summary["cause"] == "interrupted":

@@ -13,7 +13,7 @@ _VIOLATIONS_SHOWN = 50
 _SOURCES_SHOWN = 20
 
 
-def findings(audit: "Audit") -> None:
+def findings(audit: Audit) -> None:
     total = len(audit.violations) + audit.violations_not_listed
     verdict = text("Clean", "bold green")
     if not audit.clean:
@@ -29,7 +29,7 @@ def findings(audit: "Audit") -> None:
         say(text(f"{total - _VIOLATIONS_SHOWN:,} more; --json lists them.", "dim"))
 
 
-def _disclosures(audit: "Audit") -> None:
+def _disclosures(audit: Audit) -> None:
     for anchor in audit.anchors:
         when = f", at {anchor.at}" if anchor.at else ""
         say(f"Anchored to {count_of(anchor.size, 'event')} by {anchor.anchor}{when}.")
@@ -50,6 +50,6 @@ def _disclosures(audit: "Audit") -> None:
         say(text(f"{erased}; {unchecked}.", "yellow"))
 
 
-def key(public: "PublicKey") -> None:
+def key(public: PublicKey) -> None:
     say(public.vkey)
     console.print(facts([("Origin", public.origin), ("Private key", public.private_key_file)]))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _MISTAKES_SHOWN = 15
 
 
-def report(result: "Calibration") -> None:
+def report(result: Calibration) -> None:
     console.print(facts(_summary(result)))
     if result.cases_scored:
         _strata(result)
@@ -28,7 +28,7 @@ def report(result: "Calibration") -> None:
             say("  ", shortfall)
 
 
-def _summary(result: "Calibration") -> list[tuple[str, object]]:
+def _summary(result: Calibration) -> list[tuple[str, object]]:
     answers = (
         f"{count_of(result.cases_scored, 'verdict')}, "
         f"{count_of(result.invalid_critic_outputs, 'error')}, "
@@ -47,7 +47,7 @@ def _summary(result: "Calibration") -> list[tuple[str, object]]:
     ]
 
 
-def _strata(result: "Calibration") -> None:
+def _strata(result: Calibration) -> None:
     heading("By stratum")
     counts = (">Caught", ">False pass", ">Passed", ">False fail", ">Error", ">Not asked")
     rows = (
@@ -57,7 +57,7 @@ def _strata(result: "Calibration") -> None:
     console.print(table(("Stratum", *counts), rows))
 
 
-def _thresholds(result: "Calibration") -> None:
+def _thresholds(result: Calibration) -> None:
     heading("The same verdicts under other risk thresholds")
     headers = (">pass_risk", ">conditional_risk", ">False passes", ">False fails", "")
     rows = (
@@ -68,7 +68,7 @@ def _thresholds(result: "Calibration") -> None:
     console.print(table(headers, rows))
 
 
-def _mistakes(result: "Calibration") -> None:
+def _mistakes(result: Calibration) -> None:
     wrong = [case for case in result.per_case if case.error or case.would_commit == case.flawed]
     wrong.sort(key=lambda case: not case.would_commit)
     if wrong:
@@ -78,7 +78,7 @@ def _mistakes(result: "Calibration") -> None:
         say(f"And {len(wrong) - _MISTAKES_SHOWN:,} more; --json lists every case.")
 
 
-def _mistake(case: "CaseScore") -> object:
+def _mistake(case: CaseScore) -> object:
     if case.error:
         return case.error[:200]
     said = f"{case.observed_verdict} at risk {case.observed_risk}"

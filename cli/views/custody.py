@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from ...application.custody.rotation import Rotation
 
 
-def rotation(done: "Rotation") -> None:
+def rotation(done: Rotation) -> None:
     say(text("Rotated", "bold green"), ". The old key endorsed the new one, which is:")
     say(done.vkey)
     say(f"Its private key is {done.private_key_file}")
     say(f"If the old key was stolen, end it at {done.old_final_checkpoint}")
 
 
-def anchoring(report: "AnchorReport") -> None:
+def anchoring(report: AnchorReport) -> None:
     for each in report.anchors:
         if each.size is not None:
             word = "Anchored" if each.outcome == "anchored" else "Already anchored"
@@ -30,13 +30,13 @@ def anchoring(report: "AnchorReport") -> None:
             say(text(word, "bold green"), f": {events}, with the {each.kind} {each.anchor}")
 
 
-def backup(done: "Backup") -> None:
+def backup(done: Backup) -> None:
     say(text("Backed up", "bold green"), f" {count_of(done.events, 'event')} to {done.backup}")
     say("It holds no private key. Keep this public key apart from it, to restore it elsewhere:")
     say(done.vkey)
 
 
-def restored(done: "Restored") -> None:
+def restored(done: Restored) -> None:
     say(text("Restored", "bold green"), f" {count_of(done.events, 'event')} to {done.ledger}")
     say(f"The origin was {done.old_origin}, and is now {done.origin}. The new key is:")
     say(done.vkey)
@@ -52,7 +52,7 @@ def restored(done: "Restored") -> None:
         say(text(done.note, "yellow"))
 
 
-def redaction(done: "Redaction") -> None:
+def redaction(done: Redaction) -> None:
     _say_erased(done.erased, f"Withdrawn for good: {_jobs(done.jobs)}.")
     if done.parked:
         say(f"Parked behind it: {_jobs(done.parked)}.")
@@ -61,7 +61,7 @@ def redaction(done: "Redaction") -> None:
     say(done.note)
 
 
-def loop_redaction(done: "LoopRedaction") -> None:
+def loop_redaction(done: LoopRedaction) -> None:
     _say_erased(done.erased, f"Loop {done.loop} is left out of later exports.")
     say(done.note)
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SHOWN = 40
 
 
-def story(demo: "Demo") -> None:
+def story(demo: Demo) -> None:
     say(text("Ralph demo", "bold"), ": no model is called. Simple rules stand in for one:")
     say(" and ".join(demo.models), ".")
     heading("The run")
@@ -53,7 +53,7 @@ def invocation() -> str:
     return "ralph" if shutil.which("ralph") else shlex.quote(min(sys.argv[0], nearby, key=len))
 
 
-def _outcome(call: "CallReport") -> Text:
+def _outcome(call: CallReport) -> Text:
     if call.status == "committed":
         by_critic = call.tier.name == "T3"
         return text("the critic accepted it" if by_critic else "committed, not reviewed", "green")

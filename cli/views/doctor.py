@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _STYLES = {"ok": "green", "info": "dim", "warning": "yellow", "failure": "bold red"}
 
 
-def diagnosis(result: "Diagnosis") -> None:
+def diagnosis(result: Diagnosis) -> None:
     grid = Table.grid(padding=(0, 2))
     grid.add_column(no_wrap=True)
     grid.add_column(no_wrap=True, style="bold")
@@ -29,7 +29,7 @@ def diagnosis(result: "Diagnosis") -> None:
     say(", ".join(count_of(levels.count(level), level) for level in ("failure", "warning")), ".")
 
 
-def allowed(done: "Allowed") -> None:
+def allowed(done: Allowed) -> None:
     key = f"the key in {done.api_key_env}" if done.api_key_env else "no key"
     say(text("Allowed", "bold green"), f": {done.base_url}, with {key}.")
     say(f"To take it back, delete its line in {done.file}")

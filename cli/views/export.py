@@ -23,7 +23,7 @@ _ASSURANCES = {
 }
 
 
-def written(done: "Exported") -> None:
+def written(done: Exported) -> None:
     unreviewed = _caution(done.not_reviewed, "not reviewed")
     say(text("Exported", "bold green"), f" {done.summary}", unreviewed, ".")
     if done.lost_events:
@@ -36,7 +36,7 @@ def written(done: "Exported") -> None:
         say(f"  ralph verify {shlex.quote(done.out.name)} --key {shlex.quote(done.signed_by)}")
 
 
-def verification(found: "Verification") -> None:
+def verification(found: Verification) -> None:
     if found.intact:
         verdict = text("Verified", "bold green")
         if not found.verified:
@@ -56,7 +56,7 @@ def verification(found: "Verification") -> None:
         say(text(f"and {more:,} more", "dim"))
 
 
-def _facts(found: "Verification") -> Iterator[tuple[str, object]]:
+def _facts(found: Verification) -> Iterator[tuple[str, object]]:
     yield "Ledger", f"{found.origin}, as of {count_of(found.events, 'event')}"
     yield "Assurance", f"{found.assurance}: {_ASSURANCES[found.assurance]}"
     for name, counts in found.status_counts.items():
@@ -78,7 +78,7 @@ def _facts(found: "Verification") -> Iterator[tuple[str, object]]:
     yield "Files", ", ".join(path.name for path in found.files)
 
 
-def _quotes(found: "Verification") -> str:
+def _quotes(found: Verification) -> str:
     checked, left = found.quotes_checked, found.quotes_not_checked
     remedy = "audit the ledger"
     if not (found.selection or {}).get("with_evidence"):
@@ -96,7 +96,7 @@ def _narrowing(asked: JsonObject) -> str:
     return "; ".join(filter(None, (jobs, since)))
 
 
-def _anchor(anchoring: "Anchoring") -> str:
+def _anchor(anchoring: Anchoring) -> str:
     when = anchoring.confirmed_at
     word = f"confirmed, {when:%Y-%m-%d %H:%M} UTC" if when else "not confirmed here"
     return f"{anchoring.kind} {anchoring.anchor}, {count_of(anchoring.events, 'event')}: {word}"

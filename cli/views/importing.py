@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ...application.dispatch.importing import Imported
 
 
-def imported(result: "Imported") -> None:
+def imported(result: Imported) -> None:
     say(f"Imported {count_of(result.jobs, 'job')} from a version {result.source_version} database.")
     checked = "whose hash chain holds" if result.source_head else "with no hash chain to check"
     rows = [

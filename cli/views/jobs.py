@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _EXCERPT_CHARS = 300
 
 
-def listing(jobs: "list[JobSummary]", limit: int | None = None) -> None:
+def listing(jobs: list[JobSummary], limit: int | None = None) -> None:
     if not jobs:
         say("No jobs.")
         return
@@ -27,7 +27,7 @@ def listing(jobs: "list[JobSummary]", limit: int | None = None) -> None:
         say(text(f"For the next page, add --after {jobs[-1].id}", "dim"))
 
 
-def detail(job: "JobDetail") -> None:
+def detail(job: JobDetail) -> None:
     status = status_text(job.status)
     if job.status == "committed":
         status.append(", reviewed" if job.reviewed else ", not reviewed")

@@ -40,7 +40,7 @@ class LiveLine:
         with suppress(OSError):
             self._live.console.print(text(line), soft_wrap=True)
 
-    def update(self, progress: "Progress") -> None:
+    def update(self, progress: Progress) -> None:
         if self._latest is None:
             self._finished_before, self._started = _total(progress, _FINISHED), time.monotonic()
         self._latest = progress
@@ -69,5 +69,5 @@ class LiveLine:
         return line
 
 
-def _total(progress: "Progress", statuses: tuple[str, ...]) -> int:
+def _total(progress: Progress, statuses: tuple[str, ...]) -> int:
     return sum(progress.status_counts.get(status, 0) for status in statuses)

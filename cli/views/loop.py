@@ -18,7 +18,7 @@ _STYLES = {"complete": "green", "failed": "red", "cancelled": "yellow", "halted"
 _TASK_CHARS = 200
 
 
-def summary(loop: "LoopSummary") -> None:
+def summary(loop: LoopSummary) -> None:
     console.print()
     console.print(
         facts([*_facts(loop), ("Changed", _files(loop["changed"])), ("Out", loop["out"])])
@@ -30,7 +30,7 @@ def summary(loop: "LoopSummary") -> None:
         console.print(text(undo + loop["restore_command"]), soft_wrap=True)
 
 
-def status(loop: "LoopStatus") -> None:
+def status(loop: LoopStatus) -> None:
     console.print(facts(_facts(loop)))
     if entries := loop["progress"]:
         console.print()
@@ -53,7 +53,7 @@ def state_text(state: str) -> Text:
     return text(state, _STYLES.get(state, "cyan"))
 
 
-def _facts(loop: "LoopStatus") -> list[tuple[str, object]]:
+def _facts(loop: LoopStatus) -> list[tuple[str, object]]:
     phase = state_text(loop["current_phase"])
     process = f", {loop['process']}" if loop["active"] else ""
     where = f", iteration {loop['iteration']} of {loop['max_iterations']}{process}"
@@ -71,7 +71,7 @@ def _facts(loop: "LoopStatus") -> list[tuple[str, object]]:
     ]
 
 
-def _next(loop: "LoopStatus") -> str | None:
+def _next(loop: LoopStatus) -> str | None:
     if loop["must_land"]:
         return "ralph loop --resume, to move the branch"
     if loop["process"] in ("halted", "crashed"):
@@ -81,7 +81,7 @@ def _next(loop: "LoopStatus") -> str | None:
     return None
 
 
-def _agents(loop: "LoopStatus") -> str:
+def _agents(loop: LoopStatus) -> str:
     limit = f"; limit {dollars(loop['max_usd'])}" if loop["max_usd"] else ""
     return loop_cost(loop, "run") + limit
 

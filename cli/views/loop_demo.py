@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ...application.loop.demo import LoopDemo
 
 
-def story(demo: "LoopDemo") -> None:
+def story(demo: LoopDemo) -> None:
     say(text("Ralph demo", "bold"), f": the work is done and verified by {demo.agent}.")
     say("It does half of the job and says that it is done. Ralph runs the check to find out.")
     heading("The loop")

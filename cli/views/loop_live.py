@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 _STYLES = {"warning": "yellow", "good": "green", "bad": "red"}
 
 
-def line_of(progress: "LoopProgress") -> Text:
+def line_of(progress: LoopProgress) -> Text:
     place = f"{progress.iteration:>2} {progress.phase:<10}"
     return Text.assemble(text(place, "dim"), _words(progress))
 
 
-def _words(progress: "LoopProgress") -> Text:
+def _words(progress: LoopProgress) -> Text:
     return text(" ".join(progress.text.splitlines()), _STYLES.get(progress.kind, ""))
 
 
@@ -42,7 +42,7 @@ class LiveLoop:
         with suppress(OSError):  # The terminal may have gone overnight.
             self._live.stop()
 
-    def update(self, progress: "LoopProgress") -> None:
+    def update(self, progress: LoopProgress) -> None:
         with suppress(OSError):
             if progress.kind == "step":
                 self._step, self._activity, self._since = progress, "", time.monotonic()

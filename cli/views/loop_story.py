@@ -23,7 +23,7 @@ _FILES_SHOWN = 20
 _DIFF_STYLES = {"added": "green", "removed": "red", "file": "bold", "context": "dim"}
 
 
-def tell(replay: "LoopReplay", verbatim: bool) -> None:
+def tell(replay: LoopReplay, verbatim: bool) -> None:
     story = replay.story
     say(text(f"Loop {story['id']}", "bold"), " is ", standing(story), ".\n")
     console.print(facts(_facts(story)))

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ...projections.metrics import Metrics
 
 
-def tables(metrics: "Metrics") -> None:
+def tables(metrics: Metrics) -> None:
     tiers = (
         (
             name,

@@ -43,7 +43,7 @@ def sentence(entry: Entry) -> Text:
     return said if entry.signed else said.append(" (unconfirmed)", "magenta")
 
 
-def verdict(verification: "Verification") -> None:
+def verdict(verification: Verification) -> None:
     console.print()
     origin = verification.origin or "an unknown origin"
     if not verification.verified:

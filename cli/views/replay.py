@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _RESULTS_SHOWN = 100
 
 
-def timeline(replay: "Replay") -> None:
+def timeline(replay: Replay) -> None:
     digits = len(str(replay.verification.events)) + 1
     margin = Text(" " * (digits + 12))
     day = subject = ""
@@ -48,7 +48,7 @@ def timeline(replay: "Replay") -> None:
     verdict(replay.verification)
 
 
-def impact(found: "Impact") -> None:
+def impact(found: Impact) -> None:
     name = f"the {found.subject} {found.name[:12] if found.subject == 'prompt' else found.name}"
     total = len(found.affected)
     if total:
@@ -70,7 +70,7 @@ def impact(found: "Impact") -> None:
     verdict(found.verification)
 
 
-def report(written: "WrittenReport") -> None:
+def report(written: WrittenReport) -> None:
     say(f"Wrote {written.path}")
     for summary in written.summaries:
         say(text(summary, "dim"))
@@ -78,7 +78,7 @@ def report(written: "WrittenReport") -> None:
         say(text("The audit is not clean, and the report says so first.", "bold red"))
 
 
-def rebuilt(done: "Rebuilt") -> None:
+def rebuilt(done: Rebuilt) -> None:
     tables = ", ".join(f"{name} ({count_of(rows, 'row')})" for name, rows in done.rows.items())
     say(
         text("Rebuilt", "bold green"), f" from {count_of(done.events, 'verified event')}: {tables}."
@@ -89,7 +89,7 @@ def rebuilt(done: "Rebuilt") -> None:
         say(f"Put right: {repair}.")
 
 
-def _standing(replay: "Replay") -> None:
+def _standing(replay: Replay) -> None:
     status = replay.status
     heading(f"As of event {replay.as_of}")
     out = status["in_flight"]["calls"]

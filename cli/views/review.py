@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ...application.dispatch.reviewing import Revived, Withdrawn
 
 
-def revived(result: "Revived") -> None:
+def revived(result: Revived) -> None:
     if not result.replacements:
         say("No parked job matches.")
         return
@@ -20,7 +20,7 @@ def revived(result: "Revived") -> None:
     say(text("`ralph run` takes it from here.", "dim"))
 
 
-def withdrawn(result: "Withdrawn") -> None:
+def withdrawn(result: Withdrawn) -> None:
     say(f"Withdrew job {result.job_id}.")
     if result.parked:
         say("Parked, because they depend on it: ", _ids(result.parked))

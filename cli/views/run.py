@@ -16,7 +16,7 @@ _NEXT = {
 }
 
 
-def summary(run: "RunSummary") -> None:
+def summary(run: RunSummary) -> None:
     total = run.campaign_budget
     own = spend(run.usd_spent, run.usd_held, run.unpriced_calls)
     all_runs = spend(total["usd_spent"], total["usd_held"], total["unpriced_calls"])

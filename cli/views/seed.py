@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ...application.dispatch.seeding import Seeded
 
 
-def seeded(result: "Seeded") -> None:
+def seeded(result: Seeded) -> None:
     cost = result.estimate
     known = f"; {result.unchanged:,} already in the ledger" if result.unchanged else ""
     say(f"{'Would add' if cost else 'Added'} {count_of(result.added, 'job')}{known}.")

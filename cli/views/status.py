@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ...projections.status import CampaignBudget
 
 
-def overview(status: "Overview") -> None:
+def overview(status: Overview) -> None:
     shown: Any = status["loop"]
     if status["event_log"]["count"]:
         _ledger(status)
@@ -20,7 +20,7 @@ def overview(status: "Overview") -> None:
         (loop.status if shown["source"] == "ledger" else loop.skill_state)(shown)
 
 
-def _ledger(status: "Overview") -> None:
+def _ledger(status: Overview) -> None:
     log, orphaned = status["event_log"], status["orphaned_reservations"]
     dispatcher = {
         "idle": text("idle"),
@@ -46,11 +46,11 @@ def _ledger(status: "Overview") -> None:
     suggest_review(status["status_counts"])
 
 
-def budget(caps: "CampaignBudget") -> None:
+def budget(caps: CampaignBudget) -> None:
     console.print(facts(budget_facts(caps)))
 
 
-def budget_facts(caps: "CampaignBudget") -> list[tuple[str, object]]:
+def budget_facts(caps: CampaignBudget) -> list[tuple[str, object]]:
     spent = spend(caps["usd_spent"], caps["usd_held"], caps["unpriced_calls"])
     return [
         ("Calls", _of(caps["calls_reserved"], caps["max_calls"])),
@@ -77,5 +77,5 @@ def _of(used: int, cap: int | None) -> str:
     return f"{used:,}; cap not set" if cap is None else f"{used:,} of {cap:,}"
 
 
-def _signed(status: "Overview") -> str:
+def _signed(status: Overview) -> str:
     return "signature unconfirmed" if status["assurance"] == "none" else "signed"

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _LINES_OF_A_DIFF = 30
 
 
-def tell(replay: "JobReplay", verbatim: bool) -> None:
+def tell(replay: JobReplay, verbatim: bool) -> None:
     story = replay.story
     _answer(story)
     digits = len(str(story.generations[-1].steps[-1].seq)) + 1

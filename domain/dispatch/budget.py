@@ -21,11 +21,11 @@ class Limits(Value):
     max_input_chars: Count | None = None
     max_nanousd: Count | None = None
 
-    def over(self, fallback: "Limits") -> "Limits":
+    def over(self, fallback: Limits) -> Limits:
         """These limits, with the unset ones taken from `fallback`."""
         return fallback.but(**{cap: n for cap, n in self.as_dict().items() if n is not None})
 
-    def with_defaults(self, defaults: "Limits") -> "Limits":
+    def with_defaults(self, defaults: Limits) -> Limits:
         """A dollar cap says what its owner cares about, so it lifts the default caps."""
         return self if self.max_nanousd is not None else self.over(defaults)
 
@@ -40,10 +40,10 @@ class Spend(Struct, frozen=True, gc=False):
     nanousd: int | None
     """None when the model has no price."""
 
-    def times(self, count: int) -> "Spend":
+    def times(self, count: int) -> Spend:
         return Spend(self.calls * count, self.input_chars * count, (self.nanousd or 0) * count)
 
-    def plus(self, other: "Spend") -> "Spend":
+    def plus(self, other: Spend) -> Spend:
         nanousd = (self.nanousd or 0) + (other.nanousd or 0)
         return Spend(self.calls + other.calls, self.input_chars + other.input_chars, nanousd)
 

@@ -1,6 +1,6 @@
 """The exact shape of each kind's result, and of the critic's verdict."""
 
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -76,10 +76,7 @@ class Shortlist(Contract):
     candidates: list[Candidate]
 
 
-ResultT = TypeVar("ResultT", bound=Contract)
-
-
-class Envelope(Contract, Generic[ResultT]):
+class Envelope[ResultT: Contract](Contract):
     RESULT: ResultT
     CONFIDENCE: Fraction
 

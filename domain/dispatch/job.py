@@ -23,8 +23,7 @@ class Step(Enum):
     NOT_ACCEPTED = auto()
 
 
-# Python 3.11 takes ten times as long to find an enum's member as a module's name, and the fold
-# asks about these for every event.
+# A module's name is quicker to find than an enum's member, and the fold asks for every event.
 PENDING, RUNNING, AWAITING_REVIEW = Status.PENDING, Status.RUNNING, Status.AWAITING_REVIEW
 COMMITTED = Status.COMMITTED
 IDLE, CLAIMED, CALLING, ANSWERED = Step.IDLE, Step.CLAIMED, Step.CALLING, Step.ANSWERED

@@ -100,7 +100,8 @@ def read_batch(entries: Iterable[tuple[str, object]], kinds: Collection[str]) ->
             batch.specs.append(spec)
         else:
             batch.problems += spec
-            batch.faulty_refs.add(str(entry.get("ref")) if isinstance(entry, dict) else "")
+            ref = entry.get("ref") if isinstance(entry, dict) else None
+            batch.faulty_refs.add(str(ref) if isinstance(ref, str | int) else "")
     return batch
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from pydantic import ValidationError
@@ -25,7 +25,6 @@ _CONTAINERS = (dict, list)
 _FENCE_OPENING = re.compile(r"```[A-Za-z0-9]*\s*")
 _ESCAPE = re.compile(r"\\(?:u00([0-7][0-9A-Fa-f])|[bfnrt])")
 
-ContractT = TypeVar("ContractT", bound=Contract)
 Citation = tuple[str, list[str], str]
 Passage = tuple[str, str]
 """A URL, and text that is found there."""
@@ -64,7 +63,7 @@ def read_result(
     payload: JsonObject,
     dependencies: Sequence[Dependency],
     scout_quota: int,
-    own: "OwnContract | None" = None,
+    own: OwnContract | None = None,
 ) -> Result:
     """`own` is the contract of a kind that is not built in."""
     envelope, body, _ = _read(text, OwnEnvelope if own else RESULT_CONTRACTS[kind])
@@ -161,7 +160,9 @@ def _quoted_by(dependencies: Sequence[Dependency]) -> Iterator[Passage]:
                 yield urls[0], quote
 
 
-def _read(text: str, contract: type[ContractT]) -> tuple[JsonObject, bytes, ContractT]:
+def _read[ContractT: Contract](
+    text: str, contract: type[ContractT]
+) -> tuple[JsonObject, bytes, ContractT]:
     unwrapped = _unwrap(text)
     if not unwrapped:
         raise Rejected(Defect.EMPTY_REPLY, "the reply is empty")

@@ -35,7 +35,7 @@ class Envelope:
             signatures = tuple(_decode(each["sig"]) for each in fields["signatures"])
             envelope = cls(fields["payloadType"], _decode(fields["payload"]), signatures)
             envelope.payload_type.encode()
-        except (ValueError, TypeError, KeyError, AttributeError):
+        except ValueError, TypeError, KeyError, AttributeError:
             raise FormatError(
                 "it is not a DSSE envelope: JSON with payloadType, payload and signatures"
             ) from None

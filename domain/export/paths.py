@@ -46,6 +46,6 @@ class Paths:
         levels = [[*map(leaf_hash, self._leaves(start, min(start + _BLOCK, self._size)))]]
         while len(levels) < LOWEST_STORED_LEVEL:
             below = levels[-1]
-            paired = [*map(node_hash, below[::2], below[1::2])]
+            paired = [*map(node_hash, below[::2], below[1::2], strict=False)]
             levels.append(paired + below[2 * len(paired) :])
         return levels

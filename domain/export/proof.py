@@ -23,7 +23,7 @@ class Unproven(VerificationError):
     """An export says something that its proof does not bear out."""
 
 
-class Exhibit(NamedTuple, Generic[EventT_co]):
+class Exhibit(NamedTuple, Generic[EventT_co]):  # noqa: UP046 - mypy would infer it invariant
     event: EventT_co
     data: bytes
     content: Content | None = None
@@ -41,9 +41,9 @@ def read_exhibits(written: Any, checkpoint: Checkpoint) -> list[Exhibit[Event]]:
     """Each is proven to be in the checkpoint's tree, and they come in the order of the log."""
     try:
         exhibits = [_read_exhibit(each, checkpoint) for each in written]
-    except (DecodeError, RecursionError):
+    except DecodeError, RecursionError:
         raise Unproven("its proof holds something that is not a Ralph event") from None
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except ValueError, TypeError, KeyError, AttributeError:
         raise Unproven("its proof is not a list of events with their paths") from None
     seqs = [exhibit.event.seq for exhibit in exhibits]
     if seqs != sorted(set(seqs)):

@@ -30,7 +30,7 @@ def read_since(since: int | str | datetime) -> str:
     try:
         moment = datetime.fromisoformat(text)
         moment = moment.astimezone(UTC) if moment.tzinfo else moment
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(
             f"--since {text[:60]}: give an event's seq, or a time like 2027-01-31T09:00Z"
         ) from None

@@ -67,7 +67,7 @@ class Statement(Record):
         except ValidationError as error:
             problem = validation.problems(error)[0]
             raise FormatError(f"the envelope's statement is malformed: {problem}") from None
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             pass
         raise FormatError(f"the envelope holds no statement of the type {PREDICATE_TYPE}")
 
@@ -81,5 +81,5 @@ def checkpoint_in(envelope_bytes: bytes) -> bytes:
     payload = dsse.Envelope.parse(envelope_bytes).payload
     try:
         return str.encode(jsontext.parse(payload)["predicate"]["checkpoint"])
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         raise FormatError("the envelope is not that of a Ralph export") from None

@@ -79,7 +79,7 @@ class Commitments:
         """The `seq` of each, for cutting them into even runs."""
         return self._seqs[nth::nth]
 
-    def between(self, start: int | None, end: int | None) -> "Commitments":
+    def between(self, start: int | None, end: int | None) -> Commitments:
         """None leaves that side open."""
         first = 0 if start is None else bisect_left(self._seqs, start)
         last = len(self._seqs) if end is None else bisect_left(self._seqs, end)
@@ -87,7 +87,7 @@ class Commitments:
         some._seqs, some._digests = self._seqs[first:last], self._digests[first * 32 : last * 32]
         return some
 
-    def around(self, seqs: Iterable[int]) -> "Commitments":
+    def around(self, seqs: Iterable[int]) -> Commitments:
         """These and their neighbours, since a slice of many costs no more than a search for one."""
         some = Commitments()
         for block in sorted({seq // _NEIGHBOURS for seq in seqs}):

@@ -30,7 +30,7 @@ class Event(Value, tag_field="type"):
     def home_stream(self) -> str:
         return "ledger"
 
-    def holding(self, body: bytes | None) -> "Decided":
+    def holding(self, body: bytes | None) -> Decided:
         """This event with its content, to which the writer will commit under a fresh salt."""
         return self if body is None else WithContent(self, body)
 

@@ -19,5 +19,5 @@ def first_key(event_zero: object) -> VerifierKey | None:
             )
         key = VerifierKey.parse(fields["key"])
         return key if key.name == fields["origin"] else None
-    except (ValueError, TypeError, KeyError, AttributeError, FormatError):
+    except ValueError, TypeError, KeyError, AttributeError, FormatError:
         return None

@@ -42,7 +42,7 @@ def node_hash(left: bytes, right: bytes) -> bytes:
 def root_of(leaves: Sequence[bytes]) -> bytes:
     while len(leaves) > 1:
         unpaired = leaves[len(leaves) & ~1 :]
-        leaves = [*map(node_hash, leaves[::2], leaves[1::2]), *unpaired]
+        leaves = [*map(node_hash, leaves[::2], leaves[1::2], strict=False), *unpaired]
     return leaves[0] if leaves else sha256().digest()
 
 

@@ -67,7 +67,7 @@ def cosigned_at(checkpoint: Checkpoint, cosignature: bytes, witness: VerifierKey
         raise FalseReceipt(f"the cosignature is not that of {witness.name} on this checkpoint")
     try:
         return datetime.fromtimestamp(seconds, UTC)
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         raise FalseReceipt("the cosignature's time is no date") from None
 
 

@@ -49,7 +49,7 @@ class Succession:
                 keys.admit(orjson.loads(data if isinstance(data, bytes) else b""))
         except IllegalEvent as error:
             report(Violation(error.rule, None, str(error)))
-        except (ValueError, TypeError, LookupError, AttributeError):
+        except ValueError, TypeError, LookupError, AttributeError:
             report(Violation("key_change", None, "a key change is malformed"))
         return keys
 

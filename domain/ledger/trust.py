@@ -77,7 +77,7 @@ class Trust:
     tsa_roots: Sequence[bytes] = ()
     """Certificates, in DER."""
 
-    def __or__(self, other: "Trust") -> "Trust":
+    def __or__(self, other: Trust) -> Trust:
         return Trust(
             (*self.keys, *other.keys),
             (*self.checkpoints, *other.checkpoints),

@@ -19,7 +19,7 @@ class _ValueMeta(StructMeta):
 
     def __new__(
         cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any
-    ) -> "_ValueMeta":
+    ) -> _ValueMeta:
         if "tag" in options:
             namespace["type"] = options["tag"]
         return super().__new__(cls, name, bases, namespace, kw_only=True, **options)

@@ -47,7 +47,7 @@ def test_one_in_a_stored_event_is_damage_and_no_crash(ledger, topic):
 
 @pytest.mark.parametrize("field", ["ref", "kind", "depends_on", "payload"])
 def test_one_in_a_manifest_is_refused_at_every_depth(ledger, field):
-    for depth in range(850, 1000):
+    for depth in (300 * 2**step for step in range(11)):
         Path("jobs.jsonl").write_text(with_deep(section("a"), field, depth))
         with pytest.raises(InputError):
             seed(ledger, "jobs.jsonl")

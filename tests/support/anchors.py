@@ -97,7 +97,7 @@ class Witness(Server):
         raw = b64decode(line.split()[2])
         try:
             self._keys[origin][raw[:4]].verify(raw[4:], text.encode())
-        except (KeyError, InvalidSignature):
+        except KeyError, InvalidSignature:
             return False
         return True
 

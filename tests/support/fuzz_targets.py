@@ -99,7 +99,7 @@ def mutated(data, random):
 def _value_at(text, start):
     try:
         return start, json.JSONDecoder().raw_decode(text, start)[1]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return start, start + 1
 
 

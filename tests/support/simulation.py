@@ -102,7 +102,7 @@ class History:
             self.seen[step.__name__] += 1
         except InputError:
             self.seen["refused command"] += 1
-        except (Crash, StorageError):
+        except Crash, StorageError:
             self.ledger.close()
             self.ledger = self.open()
 

@@ -168,6 +168,6 @@ def _list_price(model: str | None, usage: Usage | None) -> int | None:
     try:
         tokens = genai_prices.Usage(**usage.model_dump())
         price = genai_prices.calc_price(tokens, model, provider_id="openai")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return None
     return math.ceil(price.total_price * NANO)

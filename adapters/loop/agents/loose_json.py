@@ -9,7 +9,7 @@ from ....domain.jsontext import JsonObject
 def event_in(line: bytes) -> JsonObject:
     try:
         return members(json.loads(line))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
 
 

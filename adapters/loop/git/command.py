@@ -61,7 +61,7 @@ class SavedIndex(NamedTuple):
     mtime_ns: int
 
     @classmethod
-    def of(cls, path: Path) -> "SavedIndex | None":
+    def of(cls, path: Path) -> SavedIndex | None:
         try:
             with path.open("rb") as file:
                 return cls(file.read(), os.fstat(file.fileno()).st_mtime_ns)
@@ -138,7 +138,7 @@ class Git:
         self.run("update-ref", ref, self.commit_tree(tree, parent, f"{ref}\n", RALPH_IDENTITY))
 
     @contextmanager
-    def private_index(self, saved: SavedIndex | None = None) -> Iterator[tuple["Git", Path]]:
+    def private_index(self, saved: SavedIndex | None = None) -> Iterator[tuple[Git, Path]]:
         with draft_folder(Path(tempfile.gettempdir())) as folder:
             index = folder / "index"
             if saved:

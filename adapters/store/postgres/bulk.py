@@ -69,8 +69,8 @@ def store(connection: Connection, batches: Iterable[Batch], *last: Step) -> int:
 def _step(insert: Insert, rows: list[Row]) -> Step:
     sql, kinds = _from_arrays(insert)
     try:
-        return sql, [*map(_Array, kinds, zip(*rows, strict=True))]
-    except (struct.error, TypeError, AttributeError):
+        return sql, [*map(_Array, kinds, zip(*rows, strict=True), strict=False)]
+    except struct.error, TypeError, AttributeError:
         refuse(Violation("storage", None, f"a cell of {insert.table} has the wrong type"))
 
 

@@ -46,7 +46,7 @@ def _parse(url: str) -> dict[str, str]:
             given.get("port", "")
         ):
             return given
-    except (psycopg.Error, UnicodeError):
+    except psycopg.Error, UnicodeError:
         pass  # Its message quotes the URL.
     raise InputError(
         "the ledger's URL is not valid; write it as postgresql://user:password@host:port/database, "

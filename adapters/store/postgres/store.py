@@ -73,7 +73,7 @@ class PostgresStore(Store):
         """Each connection finds it by name, and each write checks that the chain is the same."""
         return True
 
-    def recorder(self) -> "LedgerRecorder":
+    def recorder(self) -> LedgerRecorder:
         from .recorder import PostgresRecorder
 
         return PostgresRecorder(self)
@@ -104,7 +104,7 @@ class PostgresStore(Store):
             bulk.store(view.connection, copy_of(source))
 
     @contextmanager
-    def workshop(self) -> Iterator["Workshop"]:
+    def workshop(self) -> Iterator[Workshop]:
         from .rebuild import PostgresWorkshop
 
         with self._alone() as connection:

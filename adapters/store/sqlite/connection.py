@@ -39,7 +39,7 @@ def beside(path: Path, suffix: str) -> Path:
 def has_pending_wal(path: Path) -> bool:
     try:
         return beside(path, "-wal").stat().st_size > 0
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return False
 
 

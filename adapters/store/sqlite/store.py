@@ -53,10 +53,10 @@ class SqliteStore(Store):
         return str(self.path)
 
     def exists(self) -> bool:
-        return self.path.exists()
+        return files.exists(self.path)
 
     def require(self) -> None:
-        if not self.path.is_file():
+        if not files.is_file(self.path):
             raise self._no_ledger("is not a file" if self.exists() else "does not exist")
 
     def close(self) -> None:
@@ -77,7 +77,7 @@ class SqliteStore(Store):
         """A link that was made meanwhile does no harm, since nobody can write through it."""
         try:
             found = self.path.stat()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return False
         return _inode(found) == identity
 
@@ -104,7 +104,7 @@ class SqliteStore(Store):
         return files.locked(self._write_lock)
 
     @contextmanager
-    def creating(self) -> Iterator["SqliteStore | None"]:
+    def creating(self) -> Iterator[SqliteStore | None]:
         files.make_private_folder(self.path.parent)
         with self.write_lock(), ExitStack() as cleanup:
             if self.exists():
@@ -142,12 +142,12 @@ class SqliteStore(Store):
                 copy.commit()
             copy.execute("PRAGMA journal_mode=DELETE")
 
-    def recorder(self) -> "LedgerRecorder":
+    def recorder(self) -> LedgerRecorder:
         from .recorder import SqliteRecorder
 
         return SqliteRecorder(self)
 
-    def workshop(self) -> AbstractContextManager["Workshop"]:
+    def workshop(self) -> AbstractContextManager[Workshop]:
         from .rebuild import workshop
 
         return workshop(self)
