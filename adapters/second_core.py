@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Self
 
-_BACKLOG = 100
+_BACKLOG = 80
 
 
 def is_available() -> bool:

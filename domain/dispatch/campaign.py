@@ -9,6 +9,7 @@ from msgspec import Struct
 from . import naming
 from .budget import CAMPAIGN_DEFAULTS, Account, Cap, Limits, Spend
 from .events import BudgetSet, CriticDefined, Inputs, JobSuperseded, KindDefined
+from .idempotency import RootsByKey
 from .job import COMMITTED, DEAD_ENDS, IDLE, Job
 from .policy import Policy
 from .terms import Status, Tier
@@ -52,7 +53,7 @@ class Campaign:
         self.handovers: dict[int, JobSuperseded] = {}
         """By the id of a replacement that the same write goes on to enqueue."""
         self.root_by_ref: dict[str, int] = {}
-        self.root_by_key: dict[str, int] = {}
+        self.root_by_key = RootsByKey()
         self.changed: set[int] = set()
         """The jobs that changed since a writer last cleared this."""
         self.on_ready: Callable[[Job], None] | None = None

@@ -10,12 +10,12 @@ from .budget import CAMPAIGN_DEFAULTS, Limits
 from .calls import Reply
 from .campaign import Campaign
 from .events import BudgetSet, CampaignImported, JobEnqueued, JobParked, JobSuperseded
+from .idempotency import DEFAULT_PREFIX
 from .manifest import JobSpec
 from .original import CRITIC_KIND, OldCampaign, OldJob
 from .terms import Cause, Setback
 
 _KINDS = ("scout", "dossier_section", "dossier_assemble")
-_DEFAULT_KEY_PREFIX = "manifest:"
 _UNFINISHED = ("pending", "running", "awaiting_review")
 _FINISHED = ("committed", "superseded", "needs_human", "done")
 
@@ -171,6 +171,6 @@ def _read_spec(job: OldJob, key: str | None) -> JobSpec | list[str]:
         return [secrets.mask(f"{position}: payload is not valid JSON: {error}")]
     entry = {"kind": job.kind, "payload": payload, "idempotency_key": key}
     spec = manifest.read_entry(entry, position, _KINDS, needs_ref=False)
-    if isinstance(spec, JobSpec) and key and key.startswith(_DEFAULT_KEY_PREFIX):
-        return replace(spec, ref=key.removeprefix(_DEFAULT_KEY_PREFIX) or None)
+    if isinstance(spec, JobSpec) and key and key.startswith(DEFAULT_PREFIX):
+        return replace(spec, ref=key.removeprefix(DEFAULT_PREFIX) or None)
     return spec

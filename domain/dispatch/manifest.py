@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from .. import jsontext, secrets, validation
 from ..errors import InputError
 from ..validation import SourceUrl, Text
+from .idempotency import DEFAULT_PREFIX
 
 MAX_MANIFEST_BYTES = 256_000_000
 MAX_PAYLOAD_BYTES = 1_000_000
@@ -136,7 +137,7 @@ def read_entry(
         faults.append(f"payload is {len(payload):,} bytes; the limit is {MAX_PAYLOAD_BYTES:,}")
     if faults:
         return [secrets.mask(f"{place}: {fault.removeprefix('payload.')}") for fault in faults]
-    key = entry.get("idempotency_key") or (ref and f"manifest:{ref}")
+    key = entry.get("idempotency_key") or (ref and f"{DEFAULT_PREFIX}{ref}")
     return JobSpec(place, ref, entry["kind"], payload, tuple(entry.get("depends_on", ())), key)
 
 

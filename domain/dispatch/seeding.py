@@ -64,8 +64,8 @@ class _Planner:
             return
         if spec.key and (placed := self._by_key.get(spec.key)):
             self._match_twin(Placed(spec, placed.root, roots), placed)
-        elif spec.key in campaign.root_by_key:
-            placed = Placed(spec, campaign.root_by_key[spec.key], roots)
+        elif root := campaign.root_by_key.get(spec.key):
+            placed = Placed(spec, root, roots)
             self._match_recorded(placed, campaign.newest(placed.root))
         else:
             placed = Placed(spec, campaign.next_job_id + len(self.plan.new), roots)

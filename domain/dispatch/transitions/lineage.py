@@ -31,10 +31,10 @@ def _first(campaign: Campaign, event: JobEnqueued) -> Job:
         _require_lineages(campaign, roots)
     if event.job in campaign.handovers:
         raise IllegalEvent("transition", "the id was promised to a replacement")
-    if event.key in campaign.root_by_key:
+    if campaign.root_by_key.get(event.key):
         raise IllegalEvent("transition", "the idempotency key is already in use")
     if event.key:
-        campaign.root_by_key[event.key] = event.job
+        campaign.root_by_key.add(event.key, event.ref, event.job)
     if event.ref:
         campaign.root_by_ref[event.ref] = event.job
     kind = campaign.kinds[event.kind].kind  # One shared string, however many jobs there are.
