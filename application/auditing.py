@@ -132,17 +132,17 @@ def _sum_up(findings: Audit, history: History) -> None:
 def _replay(shared: SharedChecks, history: History) -> Iterable[Violation]:
     """The replay reports the faults of the chain, the rules and the head by itself."""
     state, claims = history.state, list[Claim]()
-    for _, event in history.replay():
+    for row, event in history.replay():
         kind = type(event)
         if kind in CLAIMS and (claim := CLAIMS[kind](state, event)):
             claims.append(claim)
         elif kind in LOOP_CHECKS:
             shared.findings.note(LOOP_CHECKS[kind], history, event)
         if event.seq % STRETCH_EVENTS == 0:
-            shared.check_latest(claims)
+            shared.check_until(row[0] + 1, claims)
             claims = []
             state.campaign.changed.clear()  # It is for a writer, and would hold every job's id.
-    shared.check_latest(claims)
+    shared.check_until(state.chain.next_seq, claims)
     return ()
 
 

@@ -1,10 +1,12 @@
 """All that the events add up to. Writers, audit, replay and rebuild share this one fold."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 from ..domain import catalog
 from ..domain.dispatch.campaign import Campaign
 from ..domain.dispatch.transitions import TRANSITIONS
+from ..domain.ledger.batches import batches
 from ..domain.ledger.chain import Admitted, Chain
 from ..domain.ledger.custody import CUSTODY_TRANSITIONS, Custody
 from ..domain.ledger.events import Event
@@ -25,15 +27,21 @@ class LedgerState:
         self.loops = Loops()
 
     def replay(self, rows: Iterable[EventRow], report: Report) -> Iterator[Admitted]:
-        """Check and fold stored events. Yields each legal one, just after it is folded."""
-        for admitted in self.chain.admitted(rows, report):
-            row, event = admitted
+        """Check and fold stored events. Yields each legal one, just after it is folded.
+
+        Meanwhile `chain` is up to a batch further on. Faults are still reported in the log's order.
+        """
+        for checked in itertools.chain.from_iterable(batches(self.chain.checked(rows))):
+            if isinstance(checked, Violation):
+                report(checked)
+                continue
+            row, event = checked
             try:
                 self.apply(event)
             except IllegalEvent as error:
                 report(Violation(error.rule, row[0], str(error), getattr(event, "job", None)))
             else:
-                yield admitted
+                yield checked
 
     def fold(self, rows: Iterable[EventRow], report: Report) -> None:
         for _ in self.replay(rows, report):

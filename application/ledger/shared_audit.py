@@ -20,10 +20,9 @@ class SharedChecks:
         self.findings = self._auditor.findings
         self._checked_until: int | None = None
 
-    def check_latest(self, claims: Sequence[Claim]) -> None:
-        """All that the replay has passed since the last call."""
-        chain = self._chain
-        stretch = Stretch.of(chain.commitments, self._checked_until, chain.next_seq, claims)
+    def check_until(self, end: int, claims: Sequence[Claim]) -> None:
+        """From where the last call ended."""
+        stretch = Stretch.of(self._chain.commitments, self._checked_until, end, claims)
         self._checked_until = stretch.end
         if self._helper and self._helper.has_room():
             self._helper.send(stretch)

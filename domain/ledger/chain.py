@@ -12,7 +12,7 @@ from .encoding import MAX_EVENT_BYTES, UNREADABLE, encode
 from .events import Event
 from .merkle import Frontier, leaf_hash
 from .streams import EventRow
-from .violations import Report, Violation
+from .violations import Violation
 
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,15}Z")
 
@@ -63,42 +63,42 @@ class Chain:
         self._extend(seq, leaf_hash(data))
         return sealed
 
-    def admitted(self, rows: Iterable[EventRow], report: Report) -> Iterator[Admitted]:
-        """Check stored events. After a fault the chain goes on from it, to name each one once."""
+    def checked(self, rows: Iterable[EventRow]) -> Iterator[Admitted | Violation]:
+        """Each readable event, after its faults. The chain goes on from one, to name it once."""
         versions, good_time = self._versions, None
         for row, event, is_canonical, leaf in decoded(rows, self._decode):
             seq, stream, version, topic, _ = row
             follows = seq == self.next_seq
             if not follows:
                 detail = f"it is missing: the next stored event is {seq}"
-                report(Violation("sequence", self.next_seq, detail))
+                yield Violation("sequence", self.next_seq, detail)
             if isinstance(event, str):
-                self._pass_over(seq, leaf, event, report)
+                yield self._pass_over(seq, leaf, event)
                 continue
             if not is_canonical:
                 detail = "its bytes are not canonical JSON under 64 KiB"
-                report(Violation("event_format", seq, detail))
+                yield Violation("event_format", seq, detail)
             if event.prev != self.head and follows:
                 detail = f"its hash is not the `prev` of event {seq}: one of the two was changed"
-                report(Violation("chain", max(seq - 1, 0), detail))
+                yield Violation("chain", max(seq - 1, 0), detail)
             home, number = event.stream, event.version
             if event.seq != seq or home != stream or number != version or event.type != topic:
-                report(Violation("event_columns", seq, "its columns disagree with its bytes"))
+                yield Violation("event_columns", seq, "its columns disagree with its bytes")
             in_place = number == versions.get(home, 0) + 1 and home == event.home_stream()
             if event.at != good_time and _TIME.fullmatch(event.at):
                 good_time = event.at  # The events of one write share it.
             if not (in_place and event.at == good_time and event.actor):
-                report(Violation("event_header", seq, "its stream, version, time or actor is off"))
+                yield Violation("event_header", seq, "its stream, version, time or actor is off")
             versions[home] = number
             if event.content and not self.commitments.add(seq, event.content):
-                self._pass_over(seq, leaf, "its content is not a digest in hex", report)
+                yield self._pass_over(seq, leaf, "its content is not a digest in hex")
                 continue
             self._extend(seq, leaf)
             yield row, event
 
-    def _pass_over(self, seq: int, leaf: bytes, problem: str, report: Report) -> None:
-        report(Violation("event_format", seq, problem))
+    def _pass_over(self, seq: int, leaf: bytes, problem: str) -> Violation:
         self._extend(seq, leaf)
+        return Violation("event_format", seq, problem)
 
     def _extend(self, seq: int, leaf: bytes) -> None:
         self.head = leaf.hex()

@@ -1,8 +1,9 @@
 """All that can be learnt of a stored event from its own bytes, before it is given a place."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
+from .batches import batches
 from .encoding import MAX_EVENT_BYTES, UNREADABLE, encode
 from .events import Event
 from .merkle import leaf_hash
@@ -12,25 +13,9 @@ Decode = Callable[[bytes], Event]
 Decoded = tuple[EventRow, Event | str, bool, bytes]
 """A row, its event or else why it has none, whether its bytes are canonical, and its leaf."""
 
-# One step for many rows, and then the next, stays in the processor's cache: a fold is 15% quicker.
-_BATCH = 200
-
 
 def decoded(rows: Iterable[EventRow], decode: Decode) -> Iterator[Decoded]:
-    return chain.from_iterable(_decode_batch(batch, decode) for batch in _batches(iter(rows)))
-
-
-def _batches(rows: Iterator[EventRow]) -> Iterator[list[EventRow]]:
-    while True:
-        batch: list[EventRow] = []
-        try:
-            batch.extend(islice(rows, _BATCH))
-        except Exception:
-            yield batch  # What lies before a torn page still counts.
-            raise
-        if not batch:
-            return
-        yield batch
+    return chain.from_iterable(_decode_batch(batch, decode) for batch in batches(iter(rows)))
 
 
 def _decode_batch(rows: list[EventRow], decode: Decode) -> Iterator[Decoded]:

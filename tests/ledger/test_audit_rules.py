@@ -16,7 +16,7 @@ from ralph.domain.ledger.encoding import encode
 from ralph.domain.ledger.note import Note
 from ralph.domain.ledger.succession import Succession, Tenure
 from ralph.domain.ledger.trust import EndedKey, Occupant, OutsideCheckpoint, Trust, check_head
-from ralph.domain.ledger.violations import IllegalEvent, Refused
+from ralph.domain.ledger.violations import IllegalEvent, Refused, Violation
 from ralph.projections.state import LedgerState
 from support.folds import AT, DIGEST, bare, but, fold
 
@@ -44,9 +44,22 @@ AS_TEXT = encode(but(RETAIN, seq=1, at=AT, actor="test")).decode()
 
 
 def rules_broken_by(*rows):
-    found = []
-    list(LedgerState().chain.admitted(rows, found.append))
-    return [violation.rule for violation in found]
+    return [each.rule for each in LedgerState().chain.checked(rows) if isinstance(each, Violation)]
+
+
+def test_faults_come_in_order_and_a_torn_page_hides_none_before_it():
+    writer, state, found = LedgerState().chain, LedgerState(), []
+    sealed = [writer.seal(event, AT, "test", None) for event in (RETAIN, CREATED, CREATED)]
+
+    def rows():
+        yield from ((e.seq, e.stream, e.version, e.type, encode(e)) for e in sealed)
+        yield 3, "ledger", 4, RETAIN.type, b"{"
+        raise OSError
+
+    with pytest.raises(OSError):
+        state.fold(rows(), found.append)
+    places = [violation.seq for violation in found]
+    assert places == sorted(places) and places[-2:] == [2, 3]
 
 
 def rules_broken_by_row(columns=(), **fields):

@@ -53,8 +53,9 @@ DECISIONS = re.compile(
 )
 PREDICATES = re.compile(r"_\w+_holds?")
 REFUSAL = re.compile(
-    r"raise (?!InputError)\w|yield (Violation|fault|f'|from check)|(problem|rejection|detail) = "
-    r"|report\(|refuse\(|return Violation|self\._pass_over|\S+\.violations\.append|loop\.doom = "
+    r"raise (?!InputError)\w|yield (Violation|self\._pass_over|fault|f'|from check)"
+    r"|(problem|rejection|detail) = |report\(|refuse\(|return Violation"
+    r"|\S+\.violations\.append|loop\.doom = "
 )
 GUARD = re.compile(r"_?require_\w+")
 # What no test can catch, because the code around it already ensures the same.
