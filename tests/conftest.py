@@ -1,5 +1,6 @@
 import compileall
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +18,14 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         for layer in LAYERS:
             compileall.compile_dir(ROOT / layer, quiet=2)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def signals_reach_children():
+    """`nohup` and `&` make every child ignore these, whereas a handler is not inherited."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
